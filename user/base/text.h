@@ -1,0 +1,23 @@
+/* Untrusted names and numbers as a person reads them. */
+#pragma once
+
+#include "types.h"
+
+/* The length of the valid UTF-8 character at `text`, which goes to `code`; 0 if it is not one. */
+int utf8_decode(const char *text, u32 *code);
+
+/*
+ * Copies `text` so that a terminal shows it and obeys nothing in it: control characters, direction
+ * overrides and invalid bytes become \xNN. What exceeds `columns` or the buffer is cut, and ends in
+ * "~". Returns the columns that the copy takes.
+ */
+int text_printable(char *buffer, size_t size, const char *text, int columns);
+
+/* Three figures and a unit: "0", "850ns", "12.3ms", "2.50s", "14.0m". UNMEASURED gives "-". */
+struct short_text {
+    char text[24];
+};
+struct short_text text_duration(i64 ns);
+
+/* "9999", "12.3k", "4.56M". UNMEASURED gives "-". */
+struct short_text text_count(i64 count);

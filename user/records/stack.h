@@ -1,0 +1,46 @@
+/* Stacks with their names resolved, and the samples that refer to them. */
+#pragma once
+
+#include "account.h"
+
+enum frame_kind {
+    FRAME_KERNEL,
+    FRAME_NATIVE,
+    FRAME_INLINED,
+    FRAME_JIT,
+    FRAME_INTERPRETED,
+    FRAME_UNKNOWN,
+};
+
+/* A source interns frames and stacks: equal ones have equal addresses, until it closes. */
+struct frame {
+    const char *name;   /* "module+0x1a2b" where there is no symbol; Java: pkg.Class.method */
+    const char *module; /* may be NULL */
+    const char *file;   /* may be NULL */
+    i32 line;           /* 0: unknown */
+    u16 kind;           /* enum frame_kind */
+    u16 java;           /* 1 for a Java method */
+};
+
+struct stack {
+    u32 depth;
+    u32 cut;                      /* 1 when the unwinder did not reach the thread's entry point */
+    const struct frame *frames[]; /* leaf first */
+};
+
+/*
+ * Where event->thread was.
+ *
+ * STATE_RUN: a perf sample, which stands for `weight` events (nanoseconds, for a clock).
+ *
+ * STATE_WAIT, _THROTTLED, _SLEEP, _BLOCKED: where it stayed during a stretch off the CPU. The sample
+ * comes after the switch that begins the stretch (or the thread's first EVENT_PRESENT) and no later
+ * than just after the switch that ends it, before the thread next leaves a CPU. Durations come from
+ * the switches. `weight` is 1, or N when it was taken for one in N short stretches.
+ */
+struct sample {
+    const struct stack *stack;
+    enum state state;
+    bool waker; /* the stack of a thread as it woke another, for `why`: not part of a profile */
+    i64 weight;
+};
