@@ -25,6 +25,9 @@ typedef unsigned long long u64;
 /* A value that was not measured. Every format shows it as such, never as 0. */
 #define UNMEASURED (-0x7fffffffffffffffLL - 1)
 
+/* No pid_max can be set above this. */
+#define MAX_TID 4194304
+
 /* A thread's name, with its terminator. */
 #define COMM_SIZE 16
 

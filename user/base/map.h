@@ -26,8 +26,8 @@ void *map_remove(struct map *map, u64 key);
 void map_free(struct map *map, void (*free_value)(void *));
 
 /* The body must not add or remove. */
-#define map_for_each(entry, map)                                          \
-    for (struct map_entry *entry = (map)->entries;                        \
+#define map_for_each(entry, map)                                           \
+    for (struct map_entry *entry = (map)->entries;                         \
          (entry) && (entry) < (map)->entries + (map)->capacity; (entry)++) \
         if ((entry)->value)
 

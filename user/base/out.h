@@ -28,6 +28,9 @@ struct out {
  */
 int out_open(struct out **out, const char *path, unsigned mode);
 
+/* The run has started: replaces the file now, even if nothing is ever written. */
+void out_claim(struct out *out);
+
 /* Output into a function, for memory buffers and compressors. */
 struct out *out_to_sink(int (*sink)(void *context, const void *bytes, size_t size), void *context);
 

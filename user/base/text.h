@@ -6,6 +6,15 @@
 /* The length of the valid UTF-8 character at `text`, which goes to `code`; 0 if it is not one. */
 int utf8_decode(const char *text, u32 *code);
 
+/* The first character of some text as a terminal may be given it. */
+struct glyph {
+    char bytes[5];
+    int size;     /* of `bytes` */
+    int columns;  /* that they take */
+    int consumed; /* bytes of the text */
+};
+struct glyph text_glyph(const char *text);
+
 /*
  * Copies `text` so that a terminal shows it and obeys nothing in it: control characters, direction
  * overrides and invalid bytes become \xNN. What exceeds `columns` or the buffer is cut, and ends in

@@ -1,4 +1,5 @@
-/* Commands and their flags. Each is written down once, here in its own file, and registers itself. */
+/* Commands and their flags. Each is written down once, here in its own file, and registers itself.
+ */
 #pragma once
 
 #include "base/out.h"
@@ -23,12 +24,21 @@ int flag_duration(const struct flag *flag, const char *text); /* i64, 0 or more 
 int flag_count(const struct flag *flag, const char *text);    /* i64, 0 or more */
 int flag_choice(const struct flag *flag, const char *text);   /* int or enum: index in choices */
 
+struct command;
+
+/* The values that a flag takes under a command, or NULL. Those of --format are the command's. */
+const char *const *flag_choices(const struct command *command, const struct flag *flag);
+
+/* "a, b or c", allocated. */
+char *choices_text(const char *const *choices);
+
 /* What the flags that most commands share have asked for. */
 struct request {
     const struct command *command;
     struct source_config source;
-    int format;         /* an index into command->formats */
-    const char *output; /* NULL: standard output */
+    int format;            /* an index into command->formats */
+    const char *output;    /* NULL: standard output */
+    char *const *operands; /* ended by NULL; only for a command with `operands` */
 };
 
 /* The one request of this process, for flags to point into. */
@@ -38,7 +48,7 @@ extern struct request request;
 struct flag_group {
     const char *title;
     int rank;                 /* the order in help, and of the hooks below */
-    const char *commands;     /* the names of those that take it, divided by spaces */
+    const char *commands;     /* the names of those that take it, divided by spaces; NULL: all */
     const struct flag *flags; /* ended by one with no name */
     /* Optional. Adjusts request.source, after the command has and before the source opens. */
     int (*prepare)(void);
@@ -59,6 +69,7 @@ struct command {
     const struct example *examples; /* ended by one with no line */
     const struct flag *flags;       /* its own, ended by one with no name; may be NULL */
     const char *const *formats;     /* for -f, the default first, ended by NULL; may be NULL */
+    const char *operands;           /* for the usage line, if it takes any but -- PROGRAM */
     bool hidden;
     /* Returns the exit status, FAILED or BAD_USAGE. */
     int (*run)(void);
@@ -74,6 +85,14 @@ const struct command *const *commands_all(void);
 
 /* The groups that a command takes, by rank, its own flags first, ended by NULL. Free the array. */
 const struct flag_group **command_groups(const struct command *command);
+
+#define TRACING_COMMANDS "stat top trace record why profile gc serve"
+
+/* Whether a command takes the flags of selection, and with them -- PROGRAM. */
+bool command_traces(const struct command *command);
+
+/* Whether the user gave the flag with this long name. */
+bool flag_given(const char *name);
 
 /* Runs the groups' hooks and opens request.source. */
 int request_open(struct source **source);

@@ -29,6 +29,10 @@ union value {
 void json_open(struct out *out, const char *type, i64 ts);
 void json_close(struct out *out);
 
+/* A comma and a trusted name, for a value that the caller writes. */
+#define FIELD_NAME_MAX 64
+void json_name(struct out *out, const char *name);
+
 /* Each writes a comma, a trusted name and a value. */
 void json_number(struct out *out, const char *name, i64 value);
 void json_text(struct out *out, const char *name, const char *text);

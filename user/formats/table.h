@@ -3,6 +3,11 @@
 
 #include "formats/fields.h"
 
+/* For use where out_has_colour(). */
+#define STYLE_BOLD "\033[1m"
+#define STYLE_FAINT "\033[2m"
+#define STYLE_PLAIN "\033[0m"
+
 struct table;
 
 /* `fields` must outlive the table. Those with no title are not shown. */

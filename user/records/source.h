@@ -13,9 +13,9 @@ enum want {
     WANT_HISTOGRAMS = 1 << 3, /* of slices and stretches off the CPU; waits always have one */
 
     /* A timeline. Live, it excludes WANT_TOTALS. */
-    WANT_THREADS = 1 << 4,  /* present, fork, exec, change, exit: of neighbours too */
-    WANT_SWITCHES = 1 << 5, /* those with a selected thread on either side */
-    WANT_WAKES = 1 << 6,    /* wake-ups and migrations of selected threads */
+    WANT_THREADS = 1 << 4,    /* present, fork, exec, change, exit: of neighbours too */
+    WANT_SWITCHES = 1 << 5,   /* those with a selected thread on either side */
+    WANT_WAKES = 1 << 6,      /* wake-ups and migrations of selected threads */
     WANT_NEIGHBOURS = 1 << 7, /* the switches, wake-ups and migrations of all other threads too */
     WANT_STACKS = 1 << 8,
     WANT_OPS = 1 << 9,

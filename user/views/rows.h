@@ -50,5 +50,5 @@ void rows_free(struct rows *rows);
 /* Groups a report. The array is the caller's to sort, and is valid until the next call. */
 struct row *rows_group(struct rows *rows, const struct report *report, size_t *count);
 
-/* The name that a row goes by: its thread's, or its process's with KEY_PROCESS first. */
+/* The name that a row goes by: its thread's with KEY_THREAD or KEY_COMM, else its process's. */
 const char *row_comm(const struct grouping *grouping, const struct row *row);

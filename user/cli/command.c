@@ -1,0 +1,71 @@
+/* The tables of commands and flag groups, which the linker gathers from their files. */
+#include "cli/command.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+extern const struct command *const __start_tidemark_commands[];
+extern const struct command *const __stop_tidemark_commands[];
+extern const struct flag_group *const __start_tidemark_flag_groups[];
+extern const struct flag_group *const __stop_tidemark_flag_groups[];
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static int compare_commands(const void *a, const void *b)
+{
+    return (*(const struct command *const *)a)->rank - (*(const struct command *const *)b)->rank;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    return (*(const struct flag_group *const *)a)->rank -
+           (*(const struct flag_group *const *)b)->rank;
+}
+
+const struct command *const *commands_all(void)
+{
+    static const struct command **sorted;
+    size_t count = __stop_tidemark_commands - __start_tidemark_commands;
+
+    if (!sorted) {
+        sorted = xcalloc(count + 1, sizeof(void *));
+        memcpy(sorted, __start_tidemark_commands, count * sizeof(void *));
+        qsort(sorted, count, sizeof(void *), compare_commands);
+    }
+    return sorted;
+}
+
+static bool lists(const char *names, const char *name)
+{
+    for (size_t length; *names; names += length + (names[length] == ' ')) {
+        length = strcspn(names, " ");
+        if (length == strlen(name) && !strncmp(names, name, length))
+            return true;
+    }
+    return false;
+}
+
+const struct flag_group **command_groups(const struct command *command)
+{
+    size_t limit = __stop_tidemark_flag_groups - __start_tidemark_flag_groups;
+    size_t array_size = (limit + 2) * sizeof(void *);
+    /* The group of the command's own flags lies behind the array, and is freed with it. */
+    const struct flag_group **groups = xcalloc(1, array_size + sizeof(struct flag_group));
+    struct flag_group *own = (struct flag_group *)(groups + limit + 2);
+    size_t first = command->flags != NULL;
+    size_t count = first;
+
+    *own =
+        (struct flag_group){.title = "Options", .commands = command->name, .flags = command->flags};
+    groups[0] = first ? own : NULL;
+    for (size_t i = 0; i < limit; i++) {
+        const struct flag_group *group = __start_tidemark_flag_groups[i];
+
+        if (!group->commands || lists(group->commands, command->name))
+            groups[count++] = group;
+    }
+    qsort(groups + first, count - first, sizeof(void *), compare_groups);
+    return groups;
+}
+
+bool command_traces(const struct command *command)
+{
+    return lists(TRACING_COMMANDS, command->name);
+}
