@@ -44,7 +44,7 @@ void op_values(const struct op *op, union value values[OP_FIELD_COUNT])
         {op->wait_ns},
         {op->throttled_ns},
         {op->blocked_ns},
-        {op_imbalance(op)},
+        {op->imbalance},
         {.text = op_verdict(op)},
     };
 

@@ -35,16 +35,6 @@ struct op *op_copy(const struct op *op)
     return copy;
 }
 
-i64 op_imbalance(const struct op *op)
-{
-    if (op->workers <= 0 || op->busiest_run_ns <= 0 || op->run_ns < 0)
-        return UNMEASURED;
-    double mean = (double)op->run_ns / (double)op->workers;
-
-    return mean < (double)op->busiest_run_ns ? (i64)(1e6 - 1e6 * mean / (double)op->busiest_run_ns)
-                                             : 0;
-}
-
 const char *op_verdict(const struct op *op)
 {
     if (op->run_ns < 0 || op->wait_ns < 0)

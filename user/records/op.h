@@ -37,7 +37,7 @@ struct op {
     i64 wait_ns;
     i64 throttled_ns;
     i64 blocked_ns;
-    i64 busiest_run_ns; /* of the one that ran most */
+    i64 imbalance; /* the share of the busiest one's CPU time that the average lacked; millionths */
 };
 
 /* An operation of which nothing is known yet. */
@@ -58,7 +58,7 @@ INLINE struct op op_unmeasured(enum op_kind kind)
         .wait_ns = UNMEASURED,
         .throttled_ns = UNMEASURED,
         .blocked_ns = UNMEASURED,
-        .busiest_run_ns = UNMEASURED,
+        .imbalance = UNMEASURED,
     };
 }
 
@@ -71,9 +71,6 @@ INLINE const char *op_kind_name(enum op_kind kind)
 
 /* A copy that holds its own texts, in one block for free(). */
 struct op *op_copy(const struct op *op);
-
-/* The share of the busiest worker's CPU time that the average one lacked, in millionths. */
-i64 op_imbalance(const struct op *op);
 
 /*
  * Where most of its time went: "work", "no-cpu", "throttled", "stolen", "blocked", "reach" (in
