@@ -2,6 +2,7 @@
 #pragma once
 
 #include "account.h"
+#include "base/map.h"
 
 enum frame_kind {
     FRAME_KERNEL,
@@ -36,7 +37,11 @@ struct stack {
  * STATE_WAIT, _THROTTLED, _SLEEP, _BLOCKED: where it stayed during a stretch off the CPU. The sample
  * comes after the switch that begins the stretch (or the thread's first EVENT_PRESENT) and no later
  * than just after the switch that ends it, before the thread next leaves a CPU. Durations come from
- * the switches. `weight` is 1, or N when it was taken for one in N short stretches.
+ * the switches. `weight` is 1, or N when it was taken for one in N stretches as short as this one,
+ * which is then under 1 ms. If a stretch has two samples, the later one counts.
+ *
+ * A waker's sample has STATE_RUN and weight 0. It comes just after the EVENT_WAKE that it caused,
+ * if both threads are selected and the one that it woke had been off the CPU for 1 ms.
  */
 struct sample {
     const struct stack *stack;
@@ -44,3 +49,25 @@ struct sample {
     bool waker; /* the stack of a thread as it woke another, for `why`: not part of a profile */
     i64 weight;
 };
+
+/* Indexed by enum frame_kind, and ended by NULL. */
+extern const char *const frame_kind_names[];
+
+/* Owns frames, stacks and their strings, each once. All zeros is empty. */
+struct stack_pool {
+    struct map texts;
+    struct map frames;
+    struct map stacks;
+    struct stack *scratch;
+    u32 scratch_depth;
+};
+
+/* The pool's copy of a frame. The strings of `frame` need last only for the call. */
+const struct frame *pool_frame(struct stack_pool *pool, const struct frame *frame);
+
+/* The pool's stack of these frames, which are the pool's own, leaf first. */
+const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
+                               u32 depth, bool cut);
+
+/* The pool is then empty. */
+void pool_free(struct stack_pool *pool);
