@@ -1,0 +1,2 @@
+LIBS += -lprotobuf-nanopb
+BUILD_PACKAGES += libnanopb-dev
