@@ -2,7 +2,7 @@
 
 LINT_PACKAGES += clang-format clang-tidy shellcheck libcmocka-dev
 
-FILES ?= $(shell find .ci bpf include packaging tests user vmlinux -type f -not -path '*/seeds/*')
+FILES ?= $(shell find $(wildcard .ci bpf include packaging tests user vmlinux) -type f -not -path '*/seeds/*')
 LINT_FILES := $(FILES)
 LINT_C := $(filter %.c %.h,$(LINT_FILES))
 LINT_TIDY := $(addprefix tidy/,$(filter %.c,$(LINT_FILES)))

@@ -1,0 +1,1 @@
+TEST_PACKAGES += qemu-system-x86 busybox-static cpio xz-utils
