@@ -1,0 +1,4 @@
+LIBS += -levent_extra -levent_core
+BUILD_PACKAGES += libevent-dev
+TEST_PACKAGES += prometheus curl jq systemd
+BENCH_PACKAGES += curl
