@@ -17,7 +17,7 @@ USER_CPPFLAGS = -D_GNU_SOURCE -DTIDEMARK_VERSION='"$(VERSION)"' -Iinclude -Iuser
 USER_CFLAGS = -std=gnu11 -pthread $(WARNINGS) -Wmissing-prototypes $(SANITIZERS) $(CFLAGS)
 BPF_ARCH := $(shell uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -std=gnu11 $(WARNINGS) -D__TARGET_ARCH_$(BPF_ARCH) \
-	-fdebug-prefix-map=$(CURDIR)=. -Iinclude -Ivmlinux
+	-fdebug-prefix-map=$(CURDIR)=. -Iinclude -Ivmlinux -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 USER_SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)

@@ -29,8 +29,8 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
 /* Appends an item, not initialised, and gives its address. */
 #define vec_add(vec) (vec_reserve(vec, (vec)->count + 1), &(vec)->items[(vec)->count++])
 
-#define vec_for_each(item, vec)                        \
-    for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_for_each(item, vec)                          \
+    for (__typeof__(&*(vec)->items) item = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
