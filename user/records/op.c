@@ -35,31 +35,47 @@ struct op *op_copy(const struct op *op)
     return copy;
 }
 
-const char *op_verdict(const struct op *op)
+enum verdict {
+    VERDICT_NO_CPU,
+    VERDICT_THROTTLED,
+    VERDICT_STOLEN,
+    VERDICT_BLOCKED,
+    VERDICT_REACH,
+    VERDICT_SLEEP,
+    VERDICT_WORK,
+    VERDICT_NONE,
+};
+
+static enum verdict judge(const struct op *op)
 {
-    if (op->run_ns < 0 || op->wait_ns < 0)
-        return NULL;
-    const struct {
-        const char *name;
-        double ns;
-    } denials[] = {
-        {"no-cpu", (double)op->wait_ns},
-        {"throttled", (double)max_i64(op->throttled_ns, 0)},
-        {"stolen", (double)max_i64(op->stolen_ns, 0)},
-        {"blocked", (double)max_i64(op->blocked_ns, 0)},
-    };
-    size_t worst = 0;
+    const i64 denials[] = {op->wait_ns, op->throttled_ns, op->stolen_ns, op->blocked_ns};
+    enum verdict worst = VERDICT_NO_CPU;
     double denied = 0;
 
-    for (size_t i = 0; i < COUNT_OF(denials); i++) {
-        denied += denials[i].ns;
-        if (denials[i].ns > denials[worst].ns)
+    if (op->run_ns < 0 || op->wait_ns < 0)
+        return VERDICT_NONE;
+    for (enum verdict i = 0; i < COUNT_OF(denials); i++) {
+        denied += (double)max_i64(denials[i], 0);
+        if (denials[i] > denials[worst])
             worst = i;
     }
     /* One worker that is held up holds up all, so a third of the time is enough to be the cause. */
     if (denied * 2 > (double)op->run_ns && denied * 3 > (double)op->dur_ns)
-        return denials[worst].name;
+        return worst;
     if (op->reach_ns > op->dur_ns / 2)
-        return "reach";
-    return (denied + (double)op->run_ns) * 2 < (double)op->dur_ns ? "sleep" : "work";
+        return VERDICT_REACH;
+    return (denied + (double)op->run_ns) * 2 < (double)op->dur_ns ? VERDICT_SLEEP : VERDICT_WORK;
+}
+
+const char *op_verdict(const struct op *op)
+{
+    static const char *const names[] = {"no-cpu", "throttled", "stolen", "blocked",
+                                        "reach",  "sleep",     "work",   NULL};
+
+    return names[judge(op)];
+}
+
+bool op_starved(const struct op *op)
+{
+    return judge(op) <= VERDICT_STOLEN;
 }

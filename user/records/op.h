@@ -77,3 +77,6 @@ struct op *op_copy(const struct op *op);
  * stopping the threads) or "sleep". NULL when the scheduler was not watched.
  */
 const char *op_verdict(const struct op *op);
+
+/* Whether the verdict is that its workers had no CPU: "no-cpu", "throttled" or "stolen". */
+bool op_starved(const struct op *op);

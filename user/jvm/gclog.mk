@@ -1,0 +1,2 @@
+LIBS += -lexpat
+BUILD_PACKAGES += libexpat1-dev
