@@ -1,0 +1,3 @@
+LIBS += -lncursesw -ltinfo
+BUILD_PACKAGES += libncurses-dev
+TEST_PACKAGES += tmux
