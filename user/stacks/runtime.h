@@ -9,6 +9,8 @@ struct cursor {
     u64 sp;
     u64 fp;
     bool interrupted; /* pc is the next instruction to run, not a return address */
+    /* The general registers in the machine's own numbering, while pc is the sampled one; or NULL. */
+    const u64 *registers;
 };
 
 /* The copy of a thread's stack, from address `base` up. */
@@ -16,6 +18,7 @@ struct stack_bytes {
     u64 base;
     const u8 *bytes;
     size_t size;
+    i64 taken_ns; /* when it was copied, by now_ns() */
 };
 
 /* False when the word is outside the copy. */
@@ -38,7 +41,10 @@ typedef void frame_taker(void *context, const struct frame *frame);
 
 /* One runtime in one process. */
 struct runtime {
-    /* Tried for each pc that lies in no mapped ELF file. Gives its frames, and steps past them. */
+    /*
+     * Tried for each pc that lies in no mapped ELF file. Gives its frames, and steps past them. The
+     * stack pointer must grow, except from an interrupted pc.
+     */
     enum step (*step)(struct runtime *runtime, struct cursor *cursor,
                       const struct stack_bytes *stack, frame_taker *take, void *context);
     void (*free)(struct runtime *runtime);
