@@ -1,0 +1,21 @@
+/*
+ * Makes a profile from a stream of events.
+ *
+ * In cpu mode, samples are counted. In the other modes all time comes from the switches, and the
+ * samples only say which stacks it belongs to, so that a thread's total is that of `stat`.
+ */
+#pragma once
+
+#include "records/source.h"
+#include "views/profile.h"
+
+struct profiler;
+
+/* The WANT_* flags that a mode needs. */
+unsigned profiler_wants(enum profile_mode mode);
+
+/* `profile` is complete once EVENT_END has been added. */
+struct profiler *profiler_new(struct profile *profile);
+void profiler_free(struct profiler *profiler);
+void profiler_add(struct profiler *profiler, const struct source *source,
+                  const struct event *event);
