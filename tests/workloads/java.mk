@@ -1,7 +1,7 @@
 # Java workloads. Run one with `java -cp $WORKLOADS/java workloads.NAME`; Lucene's jars are copied
 # beside the classes, for `-cp "$WORKLOADS/java:$WORKLOADS/java/*"`.
 
-TEST_PACKAGES += openjdk-17-jdk-headless liblucene8-java
+TEST_PACKAGES += openjdk-17-jdk-headless liblucene8-java binutils
 BENCH_PACKAGES += openjdk-17-jdk-headless liblucene8-java
 
 JDK17 = $(firstword $(wildcard /usr/lib/jvm/java-17-openjdk-*))
