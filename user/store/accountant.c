@@ -1,0 +1,359 @@
+#include "store/accountant.h"
+
+#include "records/ledger.h"
+#include "store/format.h"
+#include "store/trail.h"
+
+struct account {
+    const struct thread *thread;
+    struct life *life; /* NULL until it is first counted */
+    bool counting;     /* it is selected, and its state is known */
+    enum state began;
+    struct reading mark;
+    struct reading clocks;
+    /* Moved later by the time that is not counted, so that the ledger leaves that out. */
+    i64 began_ts;
+};
+
+struct cpu {
+    i64 since;
+    bool busy;
+    bool seen;
+};
+
+struct accountant {
+    const struct run *run;
+    const struct threads *threads;
+    unsigned want;
+    struct ledger *ledger;
+    VEC(struct account) accounts; /* by index */
+    u64 lives;
+    i64 interval_ts;
+    struct cpu *cpus;
+    i64 *idle_ns;
+    struct report report;
+};
+
+struct accountant *accountant_new(const struct run *run, const struct threads *threads,
+                                  unsigned want)
+{
+    struct accountant *accountant = xcalloc(1, sizeof(*accountant));
+
+    accountant->run = run;
+    accountant->threads = threads;
+    accountant->want = want;
+    accountant->ledger = ledger_new(run->start_ts, want & WANT_PER_CPU);
+    accountant->interval_ts = run->start_ts;
+    accountant->cpus = xcalloc(run->cpu_limit, sizeof(*accountant->cpus));
+    accountant->idle_ns = xcalloc(run->cpu_limit, sizeof(*accountant->idle_ns));
+    for (int cpu = 0; cpu < run->cpu_limit; cpu++)
+        accountant->cpus[cpu].since = run->start_ts;
+    return accountant;
+}
+
+void accountant_free(struct accountant *accountant)
+{
+    if (!accountant)
+        return;
+    ledger_free(accountant->ledger);
+    vec_free(&accountant->accounts);
+    free(accountant->cpus);
+    free(accountant->idle_ns);
+    free(accountant);
+}
+
+INLINE struct account *account_of(struct accountant *accountant, const struct thread *thread)
+{
+    while (UNLIKELY(accountant->accounts.count <= thread->index))
+        *vec_add(&accountant->accounts) = (struct account){0};
+    return &accountant->accounts.items[thread->index];
+}
+
+INLINE i64 grow(i64 clock, i64 mark, i64 growth)
+{
+    return mark + clamp_i64(clock - mark + growth, -GROWTH_LIMIT, GROWTH_LIMIT);
+}
+
+INLINE struct stretch advance(struct account *account, i64 ts, const struct growth *growth)
+{
+    struct reading *clocks = &account->clocks;
+
+    clocks->ts = ts;
+    clocks->run_ns = grow(clocks->run_ns, account->mark.run_ns, growth->run_ns);
+    clocks->queued_ns = grow(clocks->queued_ns, account->mark.queued_ns, growth->queued_ns);
+    return account_advance(&account->mark, clocks);
+}
+
+static struct totals *totals_on(struct accountant *accountant, const struct account *account,
+                                int cpu)
+{
+    return ledger_totals(accountant->ledger, account->life, cpu < 0 ? 0 : cpu);
+}
+
+static void close_stretch(struct accountant *accountant, struct account *account, i64 ts,
+                          const struct growth *growth)
+{
+    struct stretch stretch = advance(account, ts, growth);
+
+    account_add(totals_on(accountant, account, account->thread->cpu)->ns, &stretch, account->began,
+                growth->throttled_ns);
+}
+
+/* Closes the open stretch by estimate. The next growth will cover it again. */
+static void split_stretch(struct accountant *accountant, struct account *account, i64 ts)
+{
+    struct growth growth = growth_estimate(account->thread, account->mark.ts, ts);
+
+    close_stretch(accountant, account, ts, &growth);
+    account->clocks.run_ns -= growth.run_ns;
+    account->clocks.queued_ns -= growth.queued_ns;
+}
+
+static void begin_life(struct accountant *accountant, struct account *account, i64 ts)
+{
+    account->life = ledger_life(accountant->ledger, ++accountant->lives);
+    account->began_ts = account->mark.ts = ts;
+}
+
+/* While a thread is not counted, mark.ts is the time up to which that has been allowed for. */
+static void leave_out(const struct accountant *accountant, struct account *account, i64 ts)
+{
+    account->began_ts =
+        max_i64(account->began_ts, accountant->interval_ts) + (ts - account->mark.ts);
+    account->mark.ts = ts;
+}
+
+static void resume(struct accountant *accountant, struct account *account,
+                   const struct thread *thread, i64 ts, enum state state)
+{
+    if (!thread->who.selected || state >= STATE_COUNT || threads_in_gap(accountant->threads))
+        return;
+    if (!account->life)
+        begin_life(accountant, account, ts);
+    leave_out(accountant, account, ts);
+    account->thread = thread;
+    account->counting = true;
+    account->began = state;
+    account->mark = account->clocks = (struct reading){ts};
+}
+
+static void suspend(struct accountant *accountant, struct account *account, i64 ts)
+{
+    if (account->counting)
+        split_stretch(accountant, account, ts);
+    account->counting = false;
+}
+
+static void end_life(struct accountant *accountant, struct account *account, i64 ts)
+{
+    static const i64 none[STATE_COUNT];
+
+    if (account->counting)
+        split_stretch(accountant, account, ts);
+    else
+        leave_out(accountant, account, ts);
+    life_identify(account->life, &account->thread->who, account->began_ts);
+    life_set_open(account->life, none, max_i64(account->thread->cpu, 0));
+    life_end(account->life, ts);
+    account->life = NULL;
+}
+
+INLINE void count_duration(struct totals *totals, enum histogram_kind kind, i64 ns)
+{
+    struct histogram *histogram = totals->histograms[kind];
+
+    (histogram ? histogram : totals_histogram(totals, kind))->counts[bucket_of(ns)]++;
+}
+
+INLINE void switch_out(struct accountant *accountant, const struct event *event)
+{
+    struct account *account = account_of(accountant, event->thread);
+    const struct switch_event *sw = &event->sw;
+
+    if (UNLIKELY(!account->counting)) {
+        resume(accountant, account, event->thread, event->ts, sw->prev_state);
+        return;
+    }
+
+    i64 slice_ns = event->ts - account->mark.ts;
+    struct totals *totals = ledger_totals(accountant->ledger, account->life, event->cpu);
+    struct stretch stretch = advance(account, event->ts, &(struct growth){sw->prev_run_ns});
+
+    account_add(totals->ns, &stretch, account->began, 0);
+    totals->voluntary += sw->voluntary;
+    totals->involuntary += !sw->voluntary;
+    if (accountant->want & WANT_HISTOGRAMS)
+        count_duration(totals, HISTOGRAM_SLICE, slice_ns);
+    account->began = sw->prev_state;
+    account->counting = sw->prev_state < STATE_COUNT;
+}
+
+INLINE void switch_in(struct accountant *accountant, const struct event *event)
+{
+    const struct switch_event *sw = &event->sw;
+    struct account *account = account_of(accountant, sw->next);
+
+    if (UNLIKELY(!account->counting)) {
+        resume(accountant, account, sw->next, event->ts, STATE_RUN);
+        return;
+    }
+
+    i64 off_ns = event->ts - account->mark.ts;
+    struct totals *totals = ledger_totals(accountant->ledger, account->life, event->cpu);
+    struct stretch stretch = advance(account, event->ts, &(struct growth){0, sw->next_queued_ns});
+    i64 wait_ns = stretch_wait(&stretch, account->began, sw->next_throttled_ns);
+
+    account_add(totals->ns, &stretch, account->began, sw->next_throttled_ns);
+    count_duration(totals, HISTOGRAM_WAIT, wait_ns);
+    totals->wait_max_ns = max_i64(totals->wait_max_ns, wait_ns);
+    if (accountant->want & WANT_HISTOGRAMS)
+        count_duration(totals, HISTOGRAM_OFF, off_ns);
+    account->began = STATE_RUN;
+}
+
+/* Counts the idle time of all CPUs up to `ts`, unless a gap hides it. */
+static void settle_idle(struct accountant *accountant, i64 ts)
+{
+    bool hidden = threads_in_gap(accountant->threads);
+
+    for (int cpu = 0; cpu < accountant->run->cpu_limit; cpu++) {
+        struct cpu *state = &accountant->cpus[cpu];
+
+        if (hidden)
+            state->busy = false;
+        else if (!state->busy)
+            accountant->idle_ns[cpu] += ts - state->since;
+        state->since = ts;
+    }
+}
+
+static void follow_cpu(struct accountant *accountant, const struct event *event)
+{
+    struct cpu *cpu = &accountant->cpus[event->cpu];
+
+    if (!event->thread && !threads_in_gap(accountant->threads))
+        accountant->idle_ns[event->cpu] += event->ts - cpu->since;
+    *cpu = (struct cpu){event->ts, event->sw.next, true};
+}
+
+static void add_present(struct accountant *accountant, struct account *account,
+                        const struct event *event)
+{
+    enum state state = event->present.state;
+
+    if (state == STATE_RUN && event->cpu >= 0)
+        accountant->cpus[event->cpu].busy = accountant->cpus[event->cpu].seen = true;
+    if (!account->counting) {
+        resume(accountant, account, event->thread, event->ts, state);
+        return;
+    }
+    close_stretch(accountant, account, event->ts, &event->present.growth);
+    account->began = state;
+    account->counting = state < STATE_COUNT;
+}
+
+static void add_change(struct accountant *accountant, struct account *account,
+                       const struct event *event)
+{
+    const struct identity *who = &event->thread->who;
+
+    if (!account->life)
+        return;
+    if (who->selected && !event->next->selected) {
+        suspend(accountant, account, event->ts);
+        end_life(accountant, account, event->ts);
+    } else if (accountant->want & WANT_CGROUPS && who->cgroup != event->next->cgroup) {
+        end_life(accountant, account, event->ts);
+        begin_life(accountant, account, event->ts);
+    }
+}
+
+static void add_thread_event(struct accountant *accountant, const struct event *event)
+{
+    struct account *account = account_of(accountant, event->thread);
+
+    if (event->type == EVENT_MIGRATE && account->counting) {
+        totals_on(accountant, account, event->migrate.to)->migrations++;
+    } else if (event->type == EVENT_PRESENT) {
+        add_present(accountant, account, event);
+    } else if (event->type == EVENT_FORK && !account->counting) {
+        resume(accountant, account, event->thread, event->ts, STATE_WAIT);
+    } else if (event->type == EVENT_EXEC || event->type == EVENT_CHANGE) {
+        add_change(accountant, account, event);
+    } else if (event->type == EVENT_EXIT) {
+        if (account->life)
+            end_life(accountant, account, event->ts);
+        *account = (struct account){0};
+    }
+}
+
+void accountant_add(struct accountant *accountant, const struct event *event)
+{
+    if (event->type == EVENT_SWITCH) {
+        if (event->thread)
+            switch_out(accountant, event);
+        if (event->sw.next)
+            switch_in(accountant, event);
+        if (accountant->want & WANT_IDLE)
+            follow_cpu(accountant, event);
+    } else if (event->type == EVENT_GAP && !threads_in_gap(accountant->threads)) {
+        vec_for_each (account, &accountant->accounts)
+            suspend(accountant, account, event->ts);
+        settle_idle(accountant, event->ts);
+    } else if (event->type == EVENT_LOST && threads_in_gap(accountant->threads)) {
+        settle_idle(accountant, event->ts);
+    } else if (event->type != EVENT_WAKE && event->thread) {
+        add_thread_event(accountant, event);
+    }
+}
+
+static void report_account(struct accountant *accountant, struct account *account, i64 ts)
+{
+    i64 open_ns[STATE_COUNT] = {0};
+
+    if (account->counting) {
+        struct account copy = *account;
+        struct growth growth = growth_estimate(account->thread, account->mark.ts, ts);
+        struct stretch stretch = advance(&copy, ts, &growth);
+
+        account_add(open_ns, &stretch, account->began, growth.throttled_ns);
+    } else {
+        leave_out(accountant, account, ts);
+    }
+    life_identify(account->life, &account->thread->who, account->began_ts);
+    life_set_open(account->life, open_ns, max_i64(account->thread->cpu, 0));
+}
+
+/* A recording has the number of online CPUs, but shows which they are only by their events. */
+static void hide_offline_cpus(struct accountant *accountant)
+{
+    const struct run *run = accountant->run;
+    bool has_holes = false;
+
+    for (int cpu = run->cpu_limit - 1; cpu >= 0; cpu--) {
+        has_holes |= cpu >= run->cpus && accountant->cpus[cpu].seen;
+        if (!accountant->cpus[cpu].seen && (cpu >= run->cpus || has_holes))
+            accountant->idle_ns[cpu] = UNMEASURED;
+    }
+}
+
+const struct report *accountant_report(struct accountant *accountant, i64 ts)
+{
+    vec_for_each (account, &accountant->accounts)
+        if (account->life)
+            report_account(accountant, account, ts);
+    ledger_close(accountant->ledger, ts, &accountant->report);
+    settle_idle(accountant, ts);
+    hide_offline_cpus(accountant);
+    accountant->report.idle_ns = accountant->want & WANT_IDLE ? accountant->idle_ns : NULL;
+    accountant->report.cpu_limit = accountant->run->cpu_limit;
+    accountant->interval_ts = ts;
+    return &accountant->report;
+}
+
+void accountant_release(struct accountant *accountant)
+{
+    ledger_release(accountant->ledger);
+    for (int cpu = 0; cpu < accountant->run->cpu_limit; cpu++)
+        accountant->idle_ns[cpu] = 0;
+}

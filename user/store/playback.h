@@ -1,0 +1,16 @@
+/* The part of a recording that was asked for, as a live run of that time would have given it. */
+#pragma once
+
+#include "records/source.h"
+
+struct playback;
+
+/* Returns 0, FAILED or BAD_USAGE. */
+int playback_open(struct playback **playback, const struct source_config *config);
+void playback_close(struct playback *playback);
+
+struct run *playback_run(struct playback *playback);
+const struct threads *playback_threads(const struct playback *playback);
+
+/* As source->read, with the events of all threads, of which those chosen are `selected`. */
+int playback_next(struct playback *playback, const struct event **event, int timeout_ms);

@@ -1,0 +1,75 @@
+#include "store/trail.h"
+
+void trails_free(struct trails *trails)
+{
+    vec_free(&trails->threads);
+    vec_free(&trails->gaps);
+}
+
+void trails_extend(struct trails *trails, u32 index)
+{
+    while (trails->threads.count <= index)
+        *vec_add(&trails->threads) = (struct trail){0};
+}
+
+struct thread *trails_thread_at(struct trails *trails, const struct threads *threads, u32 index)
+{
+    struct thread *thread = threads_at(threads, index);
+
+    return thread && trail_of(trails, thread)->id == thread->who.id ? thread : NULL;
+}
+
+static void announce(struct trail *trail, const struct event *event)
+{
+    if (trail->id != event->thread->who.id)
+        *trail = (struct trail){.id = event->thread->who.id};
+    if (!trail->cut)
+        trail->mark_ts = event->ts;
+    if (event->type == EVENT_PRESENT && event->present.state != event->thread->state)
+        trail->held.stack = NULL;
+}
+
+static void close_gap(struct trails *trails, i32 cpu)
+{
+    size_t at = 0;
+
+    if (!trails->gaps.count)
+        return;
+    while (at < trails->gaps.count - 1 && trails->gaps.items[at].cpu != cpu)
+        at++;
+    trails->gaps.items[at] = trails->gaps.items[--trails->gaps.count];
+}
+
+void trails_follow_rare(struct trails *trails, const struct event *event)
+{
+    const struct thread *thread = event->thread;
+
+    if (event->type == EVENT_PRESENT || event->type == EVENT_FORK) {
+        announce(trail_of(trails, thread), event);
+    } else if (event->type == EVENT_EXIT) {
+        *trail_of(trails, thread) = (struct trail){0};
+    } else if (event->type == EVENT_STACK) {
+        if (thread && event->sample->state != STATE_RUN && !event->sample->waker)
+            trail_of(trails, thread)->held = *event->sample;
+    } else if (event->type == EVENT_GAP) {
+        *vec_add(&trails->gaps) = (struct open_gap){event->ts, event->cpu};
+    } else if (event->type == EVENT_LOST && event->lost.closes_gap) {
+        close_gap(trails, event->cpu);
+    }
+}
+
+struct growth growth_estimate(const struct thread *thread, i64 from, i64 ts)
+{
+    i64 ns = max_i64(ts - max_i64(from, thread->since), 0);
+
+    switch (thread->state) {
+    case STATE_RUN:
+        return (struct growth){.run_ns = ns};
+    case STATE_WAIT:
+        return (struct growth){.queued_ns = ns};
+    case STATE_THROTTLED:
+        return (struct growth){.queued_ns = ns, .throttled_ns = ns};
+    default:
+        return (struct growth){0};
+    }
+}

@@ -1,0 +1,66 @@
+/*
+ * What a stream has said that its table of threads does not keep, and that is needed to begin or
+ * end the stream at another time. The writer and the reader follow it alike.
+ */
+#pragma once
+
+#include "base/alloc.h"
+#include "records/event.h"
+#include "records/stack.h"
+
+struct trail {
+    u64 id;      /* 0 until an event has announced the thread */
+    i64 mark_ts; /* when its clocks' growth was last given */
+    i64 cut_ts;  /* with `cut`: when an EVENT_PRESENT that was not recorded stood in for that */
+    bool cut;
+    struct sample held; /* the stack that it left the CPU with; `stack` may be NULL */
+};
+
+struct open_gap {
+    i64 ts;
+    i32 cpu;
+};
+
+/* All zeros is empty. */
+struct trails {
+    VEC(struct trail) threads; /* by index */
+    VEC(struct open_gap) gaps;
+};
+
+void trails_free(struct trails *trails);
+void trails_extend(struct trails *trails, u32 index);
+
+INLINE struct trail *trail_of(struct trails *trails, const struct thread *thread)
+{
+    if (UNLIKELY(thread->index >= trails->threads.count))
+        trails_extend(trails, thread->index);
+    return &trails->threads.items[thread->index];
+}
+
+/* The announced thread at an index, or NULL. */
+struct thread *trails_thread_at(struct trails *trails, const struct threads *threads, u32 index);
+
+void trails_follow_rare(struct trails *trails, const struct event *event);
+
+/* Takes each event before threads_apply() does. */
+INLINE void trails_follow(struct trails *trails, const struct event *event)
+{
+    if (event->type == EVENT_SWITCH) {
+        if (event->thread) {
+            struct trail *trail = trail_of(trails, event->thread);
+
+            trail->mark_ts = event->ts;
+            trail->held.stack = NULL;
+        }
+        if (event->sw.next)
+            trail_of(trails, event->sw.next)->mark_ts = event->ts;
+    } else if (event->type != EVENT_WAKE) {
+        trails_follow_rare(trails, event);
+    }
+}
+
+/*
+ * How a thread's clocks have grown from `from` to `ts`, as far as its state tells. Stolen time, and
+ * a quota that took hold of a waiting thread, show only at its next switch.
+ */
+struct growth growth_estimate(const struct thread *thread, i64 from, i64 ts);

@@ -1,0 +1,199 @@
+#include "store/writer.h"
+
+#include "store/encoder.h"
+#include "store/layout.h"
+
+/* With the 200 ms that events may take to arrive, a crash then costs less than a second. */
+#define CHUNK_DURATION_NS (500 * MILLISECOND)
+
+/* A chunk's columns stay in the second-level cache, and decoding one takes a millisecond or two. */
+#define CHUNK_EVENTS_LIMIT 65536
+#define CHUNK_BULK_LIMIT (2 << 20)
+
+/*
+ * A keyframe is due when the events since the last have outweighed it, so that keyframes are a
+ * bounded share of the file however many threads there are, and so is the way from one to a time.
+ */
+#define EVENTS_PER_KEYFRAME_BYTE 1
+#define KEYFRAME_EVENTS (4 * CHUNK_EVENTS_LIMIT)
+#define KEYFRAME_INTERVAL_NS (2 * SECOND)
+
+struct writer {
+    const struct source *source;
+    chunk_sink *sink;
+    void *context;
+    u32 salt;
+    struct packer *packer;
+    struct encoder *encoder;
+    struct trails trails;
+    struct chunk_header header; /* of the chunk in hand */
+    i64 serial;
+    i64 ts;
+    struct {
+        i64 distance; /* in bytes, from it to the next chunk */
+        i64 serial;
+        i64 ts;
+        i64 bulk;
+    } keyframe;
+};
+
+struct writer *writer_new(const struct source *source, chunk_sink *sink, void *context)
+{
+    struct writer *writer = xcalloc(1, sizeof(*writer));
+
+    writer->source = source;
+    writer->sink = sink;
+    writer->context = context;
+    writer->salt = arc4random();
+    writer->packer = packer_new(writer->salt);
+    writer->encoder = encoder_new(source->run, &writer->trails);
+    writer->ts = writer->keyframe.ts = source->run->start_ts;
+    return writer;
+}
+
+void writer_free(struct writer *writer)
+{
+    if (!writer)
+        return;
+    packer_free(writer->packer);
+    encoder_free(writer->encoder);
+    trails_free(&writer->trails);
+    free(writer);
+}
+
+i64 writer_events(const struct writer *writer)
+{
+    return writer->serial + writer->header.events;
+}
+
+static struct chunk_header new_header(const struct writer *writer, enum chunk_kind kind, i64 ts)
+{
+    return (struct chunk_header){
+        .kind = kind,
+        .open_gaps = min_i64(writer->trails.gaps.count, CPU_LIMIT),
+        .first_ts = ts,
+        .last_ts = ts,
+        .serial = writer->serial,
+        .keyframe = -writer->keyframe.distance,
+        .realtime_offset_ns = writer->source->run->realtime_offset_ns,
+        .boottime_offset_ns = writer->source->run->boottime_offset_ns,
+    };
+}
+
+static void begin_chunk(struct writer *writer, enum chunk_kind kind, i64 ts)
+{
+    writer->header = new_header(writer, kind, ts);
+    encoder_begin(writer->encoder, ts);
+}
+
+static void finish_chunk(struct writer *writer)
+{
+    struct chunk chunk =
+        chunk_pack(writer->packer, &writer->header, encoder_columns(writer->encoder));
+
+    writer->serial += writer->header.events;
+    writer->header.events = 0;
+    writer->keyframe.distance += chunk.size;
+    writer->sink(writer->context, &chunk);
+}
+
+void writer_flush(struct writer *writer)
+{
+    if (!writer->header.events)
+        return;
+    writer->header.last_ts = writer->ts;
+    finish_chunk(writer);
+}
+
+static bool keyframe_is_due(const struct writer *writer, i64 ts)
+{
+    i64 events = writer->serial - writer->keyframe.serial;
+
+    return events >= writer->keyframe.bulk * EVENTS_PER_KEYFRAME_BYTE &&
+           (events >= KEYFRAME_EVENTS || ts - writer->keyframe.ts >= KEYFRAME_INTERVAL_NS);
+}
+
+static void put_keyframe(struct writer *writer)
+{
+    const struct threads *threads = writer->source->threads;
+
+    writer->keyframe.distance = writer->keyframe.bulk = 0;
+    writer->keyframe.serial = writer->serial;
+    writer->keyframe.ts = writer->ts;
+    begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
+    writer->header.flags = KEYFRAME_FIRST;
+    for (u32 index = 0; index < threads_limit(threads); index++) {
+        const struct thread *thread = trails_thread_at(&writer->trails, threads, index);
+
+        if (encoder_bulk(writer->encoder) >= CHUNK_BULK_LIMIT) {
+            writer->keyframe.bulk += encoder_bulk(writer->encoder);
+            finish_chunk(writer);
+            begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
+        }
+        if (thread)
+            encoder_add_thread(writer->encoder, thread);
+    }
+    writer->keyframe.bulk += encoder_bulk(writer->encoder);
+    writer->header.flags |= KEYFRAME_LAST;
+    finish_chunk(writer);
+}
+
+void writer_add(struct writer *writer, const struct event *event)
+{
+    struct chunk_header *header = &writer->header;
+    i64 ts = max_i64(event->ts, writer->ts);
+
+    if (UNLIKELY(!header->events)) {
+        if (keyframe_is_due(writer, ts))
+            put_keyframe(writer);
+        begin_chunk(writer, CHUNK_EVENTS, writer->ts);
+    }
+    encoder_add(writer->encoder, event, ts);
+    trails_follow(&writer->trails, event);
+    writer->ts = ts;
+    if (UNLIKELY(++header->events >= CHUNK_EVENTS_LIMIT ||
+                 ts - header->first_ts >= CHUNK_DURATION_NS ||
+                 encoder_bulk(writer->encoder) >= CHUNK_BULK_LIMIT))
+        writer_flush(writer);
+}
+
+static void put_record(struct writer *writer, struct out *out, const struct chunk_header *header,
+                       const struct layout *layout, const void *object)
+{
+    byte_list columns[COLUMN_COUNT] = {0};
+
+    record_put(&columns[COLUMN_RECORDS], layout, object);
+
+    struct chunk chunk = chunk_pack(writer->packer, header, columns);
+
+    out_bytes(out, chunk.bytes, chunk.size);
+    columns_free(columns);
+}
+
+void writer_put_opening(struct writer *writer, struct out *out, const struct run *run,
+                        i64 first_serial)
+{
+    struct run_record record = {*run, TIDEMARK_VERSION};
+    struct chunk_header header = {
+        .kind = CHUNK_RUN,
+        .first_ts = run->start_ts,
+        .last_ts = run->start_ts,
+        .serial = first_serial,
+        .realtime_offset_ns = run->realtime_offset_ns,
+        .boottime_offset_ns = run->boottime_offset_ns,
+    };
+    u8 bytes[FILE_HEADER_SIZE];
+
+    file_header_write(bytes, writer->salt);
+    out_bytes(out, bytes, sizeof(bytes));
+    put_record(writer, out, &header, &run_layout, &record);
+}
+
+void writer_put_ending(struct writer *writer, struct out *out, i64 ts, const struct event *end)
+{
+    static const struct event none = {.type = EVENT_END};
+    struct chunk_header header = new_header(writer, CHUNK_END, max_i64(ts, writer->ts));
+
+    header.flags = end && end->end.reason != END_ERROR ? END_AFTER_PRESENT : 0;
+    put_record(writer, out, &header, &end_layout, end ? end : &none);
+}
