@@ -131,8 +131,8 @@ static void the_last_samples_outlive_the_jvm(void **state)
     int child = fork();
     struct runtime *runtime;
 
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     assert_true(child > 0);
     runtime = image_open(image, child);
     image_unwind(image, runtime, take, NULL);

@@ -119,6 +119,7 @@ static void move_data(struct machine *machine, const struct instruction *instruc
         break;
     case 0x58 ... 0x5f: /* pop */
         set(machine, instruction->reg, pop(machine));
+        machine->last_popped = instruction->reg;
         break;
     case 0x68: /* push an immediate, or the flags */
     case 0x6a:

@@ -24,6 +24,7 @@ struct machine {
     u64 pc;
     struct word registers[NO_REGISTER + 1];
     struct word jump_target; /* after HALT_JUMP_REGISTER */
+    int last_popped;
     int steps;
     u64 branches[8];
     int store_count;

@@ -37,7 +37,7 @@ static void read_nmethod_site(struct jvm *jvm, u64 pc, bool interrupted, struct 
         return;
     }
     site->described = nmethod_describes(jvm, nmethod, pc);
-    site->returnable = !interrupted && (site->described || follows_call(jvm, pc));
+    site->returnable = !interrupted && (site->described || site->follows_call);
     /* A descriptor is for the instructions before it. */
     site->frame_count = nmethod_frames(jvm, nmethod, pc + interrupted, frames);
 }
@@ -62,11 +62,11 @@ static bool read_stub_site(struct jvm *jvm, u64 pc, bool interrupted, struct sit
         name = "call_stub";
     } else if (strstr(blob_name, "continuation")) {
         site->kind = SITE_RETURN_BARRIER;
-        if (!interrupted && !follows_call(jvm, pc))
+        if (!interrupted && !site->follows_call)
             name = "[virtual thread's frames in the heap]";
     } else {
         site->kind = strstr(name, "I2C/C2I") ? SITE_ADAPTER : SITE_STUB;
-        site->returnable = follows_call(jvm, pc);
+        site->returnable = site->follows_call;
     }
     frames[site->frame_count++] = stub_frame(name);
     return true;
@@ -79,6 +79,7 @@ static struct site *read_site(struct jvm *jvm, const struct blob *blob, u64 pc, 
     struct site *site;
     size_t size;
 
+    head.follows_call = !interrupted && follows_call(jvm, pc);
     if (blob->is_nmethod)
         read_nmethod_site(jvm, pc, interrupted, &head, frames);
     else if (!read_stub_site(jvm, pc, interrupted, &head, frames))

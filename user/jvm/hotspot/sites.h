@@ -16,7 +16,8 @@ enum site_kind {
 
 struct site {
     enum site_kind kind;
-    bool described;  /* see nmethod_describes() */
+    bool described; /* see nmethod_describes() */
+    bool follows_call;
     bool returnable; /* a return address can lead here */
     u64 epoch;
     struct blob blob;

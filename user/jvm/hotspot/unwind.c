@@ -12,6 +12,8 @@
 /* Enough to leave any prologue, epilogue or barrier; and to cross an unrolled cipher. */
 #define METHOD_STEPS 256
 #define STUB_STEPS 8192
+/* From the call in an intrinsic's entry to its end. */
+#define INTRINSIC_STEPS 12
 
 struct walk {
     struct jvm *jvm;
@@ -61,9 +63,9 @@ static bool move_to_java(struct walk *walk, struct word pc, struct word sp, stru
     if (!caller || !caller->returnable)
         return false;
     /* These two find their frames by rbp, so code on its way to a callee moves sp as it likes. */
-    if (walk->cursor->interrupted &&
+    if ((walk->cursor->interrupted || !sp.known) &&
         (caller->kind == SITE_INTERPRETER || caller->kind == SITE_CALL_STUB))
-        sp = (struct word){walk->cursor->sp, true};
+        sp = (struct word){walk->cursor->sp + (walk->cursor->interrupted ? 0 : 8), true};
     return move_to(walk, pc, sp, fp);
 }
 
@@ -108,25 +110,28 @@ static bool leave_interpreted_frame(struct walk *walk, struct word fp)
     return move_to_java(walk, load(walk, fp, 8), load(walk, fp, SENDER_SP_SLOT), load(walk, fp, 0));
 }
 
-/* Between two frames the interpreter keeps the return address in a register. */
+/*
+ * Between two frames, and throughout the entries of intrinsics, rbp is not the interpreter's. Such
+ * code ends by popping the return address and jumping to it.
+ */
 static bool leave_interpreter(struct walk *walk)
 {
-    switch (walk->cursor->interrupted ? run(walk, METHOD_STEPS) : HALT_NONE) {
-    case HALT_LEAVE:
+    bool interrupted = walk->cursor->interrupted;
+    enum halt halt = interrupted ? run(walk, METHOD_STEPS) : HALT_CALL;
+    struct word fp = reg(walk, RBP), target;
+
+    if (halt == HALT_LEAVE)
         return leave_interpreted_frame(walk, word_plus(reg(walk, RSP), -8));
-    case HALT_JUMP_REGISTER:
-        if (move_to_java(walk, walk->machine.jump_target, reg(walk, RSP), reg(walk, RBP)))
-            return true;
-        break;
-    case HALT_RETURN:
-    case HALT_JUMP_AWAY:
-        if (leave_by_top(walk))
-            return true;
-        break;
-    default:
-        break;
-    }
-    return leave_interpreted_frame(walk, reg(walk, RBP));
+    if ((halt == HALT_RETURN || halt == HALT_JUMP_AWAY) && leave_by_top(walk))
+        return true;
+    if (halt == HALT_CALL && (interrupted || walk->site->follows_call))
+        halt = run(walk, walk->machine.steps + INTRINSIC_STEPS);
+    target = walk->machine.jump_target;
+    if (halt == HALT_JUMP_REGISTER && target.known && code_cache_holds(walk->jvm, target.value))
+        return move_to_java(walk, target, reg(walk, RSP), reg(walk, RBP));
+    if (!interrupted)
+        restart(walk);
+    return leave_interpreted_frame(walk, fp);
 }
 
 static bool leave_compiled(struct walk *walk)
@@ -165,6 +170,8 @@ static bool run_out_of_stub(struct walk *walk)
         halt = run(walk, STUB_STEPS);
         if (is_frame_complete(walk))
             return leave_fixed_frame(walk);
+        if (halt == HALT_CALL && leave_fixed_frame(walk))
+            return true;
     } while (halt == HALT_CALL || halt == HALT_LEAVE);
     if (halt == HALT_STUCK)
         return false;
@@ -173,6 +180,9 @@ static bool run_out_of_stub(struct walk *walk)
     /* An adapter moves the return address to make room, and gives the interpreter the old sp. */
     if (halt == HALT_JUMP_REGISTER && walk->site->kind == SITE_ADAPTER)
         return move_to_java(walk, pc, reg(walk, R13), reg(walk, RBP));
+    /* A handler of exceptions is entered with the return address popped into rdx. */
+    if (halt == HALT_JUMP_REGISTER && walk->machine.last_popped == RDX)
+        return move_to_java(walk, load(walk, sp, -8), sp, reg(walk, RBP));
     /* Only stubs are called from C++. */
     if (halt == HALT_RETURN && !walk->site->blob.is_nmethod &&
         !code_cache_holds(walk->jvm, pc.value))
