@@ -7,7 +7,7 @@
 #define VARINT_SIZE 10
 #define ONE_BYTE_LIMIT 0x80
 
-static void append(proto *message, const void *bytes, size_t size)
+void proto_append(proto *message, const void *bytes, size_t size)
 {
     if (!size)
         return;
@@ -49,7 +49,7 @@ void proto_bytes(proto *message, u32 field, const void *bytes, size_t size)
 {
     put_tag(message, field, PB_WT_STRING);
     proto_item(message, (i64)size);
-    append(message, bytes, size);
+    proto_append(message, bytes, size);
 }
 
 void proto_text(proto *message, u32 field, const char *text)
@@ -63,12 +63,12 @@ void proto_text(proto *message, u32 field, const char *text)
 
         text += length;
         if (!length) {
-            append(message, clean, (size_t)(text - clean));
-            append(message, "\xef\xbf\xbd", 3);
+            proto_append(message, clean, (size_t)(text - clean));
+            proto_append(message, "\xef\xbf\xbd", 3);
             clean = ++text;
         }
     }
-    append(message, clean, (size_t)(text - clean));
+    proto_append(message, clean, (size_t)(text - clean));
     proto_end(message, begun);
 }
 

@@ -20,6 +20,9 @@ void proto_bytes(proto *message, u32 field, const void *bytes, size_t size);
 size_t proto_begin(proto *message, u32 field);
 void proto_end(proto *message, size_t begun);
 
+/* Fields that were encoded elsewhere. */
+void proto_append(proto *message, const void *bytes, size_t size);
+
 /* One item of a packed list. */
 void proto_item(proto *message, i64 value);
 

@@ -41,3 +41,9 @@ INLINE bool thread_is_selected(const struct thread *thread)
 
 /* Whether the user asked for an event. One about neighbours alone is not shown. */
 bool timeline_shows(const struct timeline *timeline, const struct event *event);
+
+/* Whether it is an EVENT_CHANGE that gives the thread another name. */
+INLINE bool event_renames(const struct event *event)
+{
+    return event->type == EVENT_CHANGE && strcmp(event->thread->who.comm, event->next->comm) != 0;
+}
