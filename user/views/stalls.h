@@ -18,6 +18,14 @@ struct actor {
     char comm[COMM_SIZE];
 };
 
+INLINE struct actor actor_of(const struct identity *who)
+{
+    struct actor actor = {who->pid, who->tid};
+
+    __builtin_memcpy(actor.comm, who->comm, COMM_SIZE);
+    return actor;
+}
+
 /* A thread that ran on the CPU for which the stalled one waited. */
 struct holder {
     struct actor who;
@@ -36,7 +44,7 @@ struct waker {
 struct overlap {
     enum op_kind kind;
     bool concurrent;
-    char name[64];
+    char name[OP_TEXT_SIZE];
     i64 pid;
     i64 ts; /* its end */
     i64 dur_ns;
