@@ -1,7 +1,7 @@
 # Draws the output of `tmux capture-pane -e -p -N` as SVG. Run with LC_ALL=C and -v columns= -v lines=.
 # Every character must be one column wide.
 BEGIN {
-    split("16181d e5626a 7fc06e e3b860 5c9fe0 c27fdb 56b6c2 eeeeee", palette)
+    split("16181d e5626a 7fc06e e3b860 2d5aa0 c27fdb 56b6c2 d4d7dd", palette)
     WIDTH = 9; HEIGHT = 18; MARGIN = 8; INK = "d4d7dd"; GREY = "767b86"
     printf "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d'", \
         columns * WIDTH + 2 * MARGIN, lines * HEIGHT + 2 * MARGIN

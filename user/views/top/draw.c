@@ -45,7 +45,7 @@ static void draw_key(struct screen *screen, const char *name, const char *action
     if (left + paint_width(name) + paint_width(action) + 2 >= COLS)
         return;
     paintf(STYLE_STRONG, "%s%s ", left ? " " : "", name);
-    paint(STYLE_CHOSEN, action);
+    paint(STYLE_TITLES, action);
     draw_target(screen, left, key);
 }
 
@@ -62,7 +62,7 @@ static void draw_keys(struct screen *screen)
     if (screen->searching) {
         draw_key(screen, "Enter", "Keep", KEY_ENTER);
         draw_key(screen, "Esc", "Clear", '\033');
-        paint(STYLE_LABEL, " Search: ");
+        paint(STYLE_PLAIN, " Search: ");
         paint(STYLE_STRONG, search);
         paint(STYLE_CHOSEN, " ");
         return;
@@ -130,7 +130,7 @@ static void draw_help(void)
     y++;
     for (size_t i = 0; i < COUNT_OF(help_lines) && ++y < LINES; i++) {
         move(y, 1);
-        paint(STYLE_LABEL, help_lines[i][0]);
+        paint(STYLE_STRONG, help_lines[i][0]);
         paint_until(STYLE_PLAIN, indent);
         paint(STYLE_PLAIN, help_lines[i][1]);
     }

@@ -15,7 +15,7 @@ static void draw_subject(const struct mark *subject, const struct row *row)
     const struct identity *who = row ? row->who : &subject->who;
     char cgroup[PATH_MAX];
 
-    paint(STYLE_LABEL, subject->key == KEY_COMM ? "name" : key_names[subject->key]);
+    paint(STYLE_PLAIN, subject->key == KEY_COMM ? "name" : key_names[subject->key]);
     if (subject->key == KEY_CPU)
         paintf(STYLE_STRONG, " %d", subject->cpu);
     if (subject->key == KEY_THREAD || subject->key == KEY_PROCESS)
@@ -54,7 +54,7 @@ static void draw_histogram(const struct totals *totals, int y, int width)
         most = max_i64(most, counts[bin]);
     }
     move(y++, 0);
-    paint(STYLE_LABEL, "Waits");
+    paint(STYLE_STRONG, "Waits");
     paint(STYLE_FAINT, "  p50 ");
     paint(STYLE_PLAIN, text_duration(totals_wait_quantile(totals, 500)).text);
     paint(STYLE_FAINT, "  p99 ");
@@ -111,7 +111,7 @@ static void draw_history(const struct detail *detail, const struct frame *shown,
     }
     percent = round_scale(most);
     move(y, left);
-    paint(STYLE_LABEL, "History");
+    paint(STYLE_STRONG, "History");
     paintf(STYLE_FAINT, "  last %s, 0-%lld%%", text_duration(span_ns).text, percent);
     for (int age = 0; age < length; age++) {
         const struct past *past = past_at(detail, shown, age);

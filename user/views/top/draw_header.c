@@ -67,7 +67,7 @@ static void draw_meter(const char *label, const struct cpu_load *load, i64 whole
     i64 ns[STATE_COUNT] = {load->ns[STATE_RUN], load->ns[STATE_STOLEN]};
 
     ns[STATE_SLEEP] = max_i64(busy_ns - ns[STATE_RUN] - ns[STATE_STOLEN], 0);
-    paintf(STYLE_LABEL, "%3s ", label);
+    paintf(STYLE_FAINT, "%3s ", label);
     paint(STYLE_STRONG, "[");
     paint_bar(ns, whole_ns, (int)min_i64(width - around, MOST_METER_BAR));
     paintf(STYLE_PLAIN, "%5s%%", text_percent(busy_ns, whole_ns).text);

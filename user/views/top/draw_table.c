@@ -34,9 +34,9 @@ static void lay_out(struct layout *layout, const struct listing *listing)
         for (int id = 0; id < COLUMN_COUNT; id++) {
             const struct column *column = &columns_of_top[id];
             int width = column->width;
+            bool promoted = id == (int)layout->sorted && id != COLUMN_BAR;
 
-            if (!column_in_view(id, layout->view) ||
-                rank != (id == (int)layout->sorted ? 0 : column->rank))
+            if (!column_in_view(id, layout->view) || rank != (promoted ? 0 : column->rank))
                 continue;
             if (id == COLUMN_NAME && layout->view == KEY_CGROUP)
                 width = cgroup_width(listing);

@@ -17,6 +17,7 @@ static attr_t attributes[STYLE_COUNT];
 static bool coloured;
 static bool unicode;
 
+/* Blue is the one colour that no state has, so it marks what is chosen. */
 static const struct {
     short foreground;
     short background;
@@ -32,9 +33,8 @@ static const struct {
     [STYLE_PLAIN] = {-1, -1},
     [STYLE_FAINT] = {GREY_OF_256, -1, A_NORMAL, A_DIM},
     [STYLE_STRONG] = {-1, -1, A_BOLD},
-    [STYLE_LABEL] = {COLOR_CYAN, -1},
-    [STYLE_TITLES] = {COLOR_BLACK, COLOR_GREEN, A_NORMAL, A_UNDERLINE},
-    [STYLE_CHOSEN] = {COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE},
+    [STYLE_TITLES] = {COLOR_BLACK, COLOR_WHITE, A_NORMAL, A_UNDERLINE},
+    [STYLE_CHOSEN] = {COLOR_WHITE, COLOR_BLUE, A_BOLD, A_REVERSE},
     [STYLE_ALERT] = {COLOR_WHITE, COLOR_RED, A_BOLD, A_REVERSE},
 };
 
