@@ -48,6 +48,7 @@ struct sample {
     enum state state;
     bool waker; /* the stack of a thread as it woke another, for `why`: not part of a profile */
     i64 weight;
+    const char *event; /* perf's name for what a STATE_RUN sample counts; NULL for a clock */
 };
 
 /* Indexed by enum frame_kind, and ended by NULL. */
