@@ -1,7 +1,7 @@
 #!/bin/bash
 # serve.sh [CGROUPS]: the time of a scrape, beside reading the kernel's own file of each cgroup.
 source "${0%/*}/lib.bash"
-source "$BENCHMARKS/serve.bash"
+source "${0%/*}/serve.bash"
 
 groups=${1:-1000}
 

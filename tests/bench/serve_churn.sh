@@ -1,7 +1,7 @@
 #!/bin/bash
 # serve_churn.sh [SECONDS]: serve's memory while processes, threads and cgroups come and go.
 source "${0%/*}/lib.bash"
-source "$BENCHMARKS/serve.bash"
+source "${0%/*}/serve.bash"
 
 seconds=${1:-40}
 

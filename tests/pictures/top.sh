@@ -1,7 +1,7 @@
 #!/bin/bash
 # top.sh FILE.png: a picture of top, watching workloads that this script starts and nothing else.
 source "${0%/*}/../bench/lib.bash"
-source "$BENCHMARKS/serve.bash"
+source "${0%/*}/../bench/serve.bash"
 
 columns=100
 lines=21

@@ -58,7 +58,8 @@ flags_in_help() {
     [ "$(uname -m)" = x86_64 ] || skip 'the guests are x86-64'
     make_here static 2>/dev/null || make_here static
     # The guest's own tools need libraries, so the job gets a root that has none.
-    GUEST_MEMORY=1G BUILD=${TIDEMARK%/*} TIDEMARK=$TIDEMARK-static "$ROOT/tests/guest/boot" 6.1 "
+    local static=$TIDEMARK-static
+    GUEST_MEMORY=1G BUILD=${static%/*} TIDEMARK=$static "$ROOT/tests/guest/boot" 6.1 "
         mkdir -p /bare/{proc,sys,dev} && cp \$TIDEMARK /usr/bin/busybox /bare || exit
         for folder in proc sys dev; do mount -o rbind /\$folder /bare/\$folder; done
         chroot /bare /tidemark-static stat -f json -- /busybox sleep 0.5" >"$OUT"

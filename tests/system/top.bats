@@ -194,6 +194,20 @@ click() {
     press q && expect_exit 0
 }
 
+@test "top survives a seeded storm of keys at changing sizes" {
+    local keys=(Up Down Left Right PPage NPage Home End Enter Enter BSpace Tab BTab F1 F3 F6 Space
+        1 2 3 4 5 i I N W L H e '<' '[' ']' '{' '}' / C-u) burst round
+    RANDOM=7
+    open_terminal 80 24 "$SYNTHETIC" 50 5 400
+    expect spinner
+    for ((round = 0; round < 60; round++)); do
+        burst=()
+        while ((${#burst[@]} < 8)); do burst+=("${keys[RANDOM % ${#keys[@]}]}"); done
+        term resize-window -x $((25 + RANDOM % 150)) -y $((4 + RANDOM % 40)) \; send-keys "${burst[@]}"
+    done
+    press Enter Enter q && expect_exit 0
+}
+
 @test "top restores the terminal however it ends" {
     local ending
     for ending in TERM:0 HUP:0 QUIT:131 ABRT:134 C-c:0 F10:0; do

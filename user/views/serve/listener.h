@@ -11,7 +11,7 @@
 struct listener;
 
 /* `address` is HOST:PORT, [V6]:PORT, :PORT, PORT or HOST. Returns 0, FAILED or BAD_USAGE. */
-int listener_open(struct listener **listener, const char *address,
+int listener_open(struct listener **result, const char *address,
                   void (*handle)(struct evhttp_request *request, void *context), void *context);
 void listener_close(struct listener *listener);
 

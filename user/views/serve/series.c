@@ -153,7 +153,7 @@ static void count_report(struct series_set *set, const struct report *report, i6
     struct row *rows = rows_group(set->rows, report, &count);
 
     /* The last places go to the groups that matter most. */
-    if (count && (i64)(set->groups.count + count) > set->limits.max_groups)
+    if (count && set->groups.count + count > (size_t)set->limits.max_groups)
         qsort(rows, count, sizeof(*rows), busiest_first);
     set->folded = 0;
     for (size_t i = 0; i < count; i++) {
@@ -180,9 +180,9 @@ static void count_loss(struct series_set *set, const char *what, i64 count)
         return;
     labels_reset(&labels);
     labels_add(&labels, "what", what);
-    vec_for_each (loss, &set->losses) {
-        if (!strcmp(loss->labels, labels.items)) {
-            loss->count += count;
+    for (size_t i = 0; i < set->losses.count; i++) {
+        if (!strcmp(set->losses.items[i].labels, labels.items)) {
+            set->losses.items[i].count += count;
             vec_free(&labels);
             return;
         }

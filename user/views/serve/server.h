@@ -7,7 +7,7 @@
 struct server;
 
 /* Takes the address, so that a bad one is found before tracing or a program starts. */
-int server_open(struct server **server, const char *address);
+int server_open(struct server **result, const char *address);
 void server_close(struct server *server);
 
 /* Returns the exit status, or FAILED. */
