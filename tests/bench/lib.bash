@@ -145,3 +145,30 @@ compare_switch_cost() {
     echo "Nanoseconds added to each context switch"
     summarize added
 }
+
+# start_actors ACTOR...: starts the workload as $PID, writing to $TMP/actors, and waits until it is ready.
+start_actors() {
+    spawn "$WORKLOADS/actors" "$@" >"$TMP/actors"
+    wait_until grep -q ready "$TMP/actors"
+}
+
+# end_process PID
+end_process() {
+    kill "$1"
+    wait "$1" 2>/dev/null || true
+}
+
+# status_kb PID FIELD: a size from /proc/PID/status.
+status_kb() {
+    awk -v field="$2:" '$1 == field {print $2}' "/proc/$1/status"
+}
+
+# What the kernel has allocated for itself, over the whole machine.
+kernel_kb() {
+    awk '/^(Percpu|VmallocUsed|SUnreclaim):/ {kb += $2} END {print kb}' /proc/meminfo
+}
+
+# The median of the numbers on standard input.
+median() {
+    sort -g | awk '{v[NR] = $1} END {print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2}'
+}

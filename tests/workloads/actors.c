@@ -155,6 +155,13 @@ static void step_gate(struct actor *actor, const char *unused)
     actor->gates++;
 }
 
+static void step_busy_gate(struct actor *actor, const char *unused)
+{
+    while (__atomic_load_n(&stage->signals, __ATOMIC_ACQUIRE) <= actor->gates)
+        ;
+    actor->gates++;
+}
+
 static void step_spin(struct actor *actor, const char *ms)
 {
     burn(CLOCK_MONOTONIC, span_ns(ms));
@@ -308,31 +315,32 @@ static void step_quit(struct actor *actor, const char *status)
 }
 
 static const struct step steps[] = {
-    {"cpu", step_cpu, true},     /* =N: pins it */
-    {"fifo", step_fifo, true},   /* real-time priority */
-    {"crowd", step_crowd, true}, /* =N threads that only sleep */
-    {"rename", step_rename},     /* =NAME */
-    {"mark", step_mark},         /* =LABEL: prints the time */
-    {"gate", step_gate},         /* its Nth gate opens at the Nth SIGUSR1 */
-    {"spin", step_spin},         /* =MS on the clock */
-    {"work", step_work},         /* =MS of CPU time */
-    {"sleep", step_sleep},       /* =MS */
-    {"zero", step_zero},         /* =MS in large reads of /dev/zero */
-    {"touch", step_touch},       /* =N fresh pages */
-    {"post", step_post},         /* =N: a semaphore */
-    {"take", step_take},         /* =N */
-    {"send", step_send},         /* a datagram over loopback */
-    {"receive", step_receive},   /* the same */
-    {"loop", step_loop},         /* where `repeat` goes back to */
-    {"repeat", step_repeat},     /* =N laps in all */
-    {"fork", step_fork},         /* a child process takes the remaining steps */
-    {"vfork", step_vfork},       /* =MS blocked, as a vfork parent */
-    {"exec", step_exec},         /* =NAME:STEP;STEP...: this program anew */
-    {"setuid", step_setuid},     /* =UID, for this thread alone */
-    {"churn", step_churn},       /* =N threads in turn that end at once */
-    {"helper", step_helper},     /* =MS of work in a new thread, named "helper" */
-    {"exit", step_exit},         /* ends the thread */
-    {"quit", step_quit},         /* =STATUS: ends the process */
+    {"cpu", step_cpu, true},       /* =N: pins it */
+    {"fifo", step_fifo, true},     /* real-time priority */
+    {"crowd", step_crowd, true},   /* =N threads that only sleep */
+    {"rename", step_rename},       /* =NAME */
+    {"mark", step_mark},           /* =LABEL: prints the time */
+    {"gate", step_gate},           /* its Nth gate opens at the Nth SIGUSR1 */
+    {"busy-gate", step_busy_gate}, /* the same, spinning */
+    {"spin", step_spin},           /* =MS on the clock */
+    {"work", step_work},           /* =MS of CPU time */
+    {"sleep", step_sleep},         /* =MS */
+    {"zero", step_zero},           /* =MS in large reads of /dev/zero */
+    {"touch", step_touch},         /* =N fresh pages */
+    {"post", step_post},           /* =N: a semaphore */
+    {"take", step_take},           /* =N */
+    {"send", step_send},           /* a datagram over loopback */
+    {"receive", step_receive},     /* the same */
+    {"loop", step_loop},           /* where `repeat` goes back to */
+    {"repeat", step_repeat},       /* =N laps in all */
+    {"fork", step_fork},           /* a child process takes the remaining steps */
+    {"vfork", step_vfork},         /* =MS blocked, as a vfork parent */
+    {"exec", step_exec},           /* =NAME:STEP;STEP...: this program anew */
+    {"setuid", step_setuid},       /* =UID, for this thread alone */
+    {"churn", step_churn},         /* =N threads in turn that end at once */
+    {"helper", step_helper},       /* =MS of work in a new thread, named "helper" */
+    {"exit", step_exit},           /* ends the thread */
+    {"quit", step_quit},           /* =STATUS: ends the process */
 };
 
 static const struct step *find_step(const char *name)
