@@ -38,7 +38,7 @@ BENCH_PACKAGES :=
 
 all: $(BUILD)/tidemark
 
-include $(wildcard user/*/*.mk tests/*.mk tests/*/*.mk packaging/*.mk)
+include $(wildcard user/*/*.mk user/*/*/*.mk tests/*.mk tests/*/*.mk packaging/*.mk)
 
 prerequisites:
 	$(Q)packaging/packages.sh check $(BUILD_PACKAGES)

@@ -21,6 +21,13 @@ enum state {
     STATE_UNKNOWN,
 };
 
+/* What ended a sleep. */
+enum wake_context {
+    WAKE_BY_THREAD,
+    WAKE_BY_SOFTIRQ,
+    WAKE_BY_IRQ,
+};
+
 /* A thread's clocks at one moment. */
 struct reading {
     i64 ts;

@@ -10,7 +10,7 @@ enum event_type {
     EVENT_REPORT,  /* the totals of one interval */
     EVENT_PRESENT, /* `thread` exists: at the start, after a gap, on entering the selection, and at
                       the end. It may be known already */
-    EVENT_FORK,    /* `thread` is new, and runnable */
+    EVENT_FORK,    /* `thread` is new, and asleep until the EVENT_WAKE that starts it */
     EVENT_EXEC,
     EVENT_CHANGE, /* a new name, cgroup, user or selection */
     EVENT_EXIT,   /* follows the thread's last switch */
@@ -30,12 +30,6 @@ enum end_reason {
     END_TARGET_EXIT,
     END_OF_INPUT,
     END_ERROR,
-};
-
-enum wake_context {
-    WAKE_BY_THREAD,
-    WAKE_BY_SOFTIRQ,
-    WAKE_BY_IRQ,
 };
 
 /* How a thread's clocks grew since its last switch, EVENT_FORK or EVENT_PRESENT. */

@@ -3,8 +3,7 @@
 
 #include "buckets.h"
 #include "records/thread.h"
-
-#define MAX_COUNTERS 8
+#include "settings.h"
 
 struct histogram {
     u64 counts[BUCKET_COUNT];

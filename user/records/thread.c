@@ -121,7 +121,7 @@ void threads_apply(struct threads *threads, const struct event *event)
         thread->cpu = event->migrate.to;
         break;
     case EVENT_FORK:
-        enter(threads, thread, STATE_WAIT, event);
+        enter(threads, thread, STATE_SLEEP, event);
         break;
     case EVENT_PRESENT:
         if (thread->state != event->present.state || thread->state == STATE_UNKNOWN)

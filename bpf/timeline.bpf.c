@@ -1,0 +1,169 @@
+/* The hot hooks of a timeline: switches, wake-ups and migrations go into this CPU's batch. */
+#include "switch.h"
+
+/* From this long a wait, a switch says which CPUs the thread could have used. */
+#define LONG_WAIT_NS (100 * MICROSECOND)
+
+INLINE u64 id_on_cpu(struct task_struct *task, const struct track *track, u32 cpu_number)
+{
+    if (track)
+        return track->id;
+    return task->pid ? cpu_number + 1 : 0;
+}
+
+INLINE u64 allowed_cpus(struct task_struct *task, u32 cpu_number)
+{
+    u64 word = 0;
+
+    bpf_probe_read_kernel(&word, sizeof(word),
+                          (const u64 *)BPF_CORE_READ(task, cpus_ptr) + cpu_number / 64);
+    return word;
+}
+
+INLINE void send_switch(struct cpu *cpu, u32 number, const struct switch_message *event,
+                        struct task_struct *next)
+{
+    struct switch_message *message = batch_event(cpu, number, event->ts);
+    u32 size = offsetof(struct switch_message, next_throttled_ns);
+
+    if (!message)
+        return;
+    *message = *event;
+    if (event->next_queued_ns >= LONG_WAIT_NS || event->next_throttled_ns) {
+        message->next_allowed = allowed_cpus(next, number);
+        size = sizeof(*message);
+    }
+    batch_commit(cpu, &message->head, MESSAGE_SWITCH, size);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
+             unsigned int prev_state)
+{
+    /* Unwatched threads have a life too, which ends here. */
+    if (!filter_sides(prev->pid, next->pid) && !(prev_state & TASK_DEAD))
+        return 0;
+
+    struct cpu *cpu = this_cpu();
+
+    if (!cpu)
+        return 0;
+
+    struct track *out = confirm(prev);
+    struct track *in = confirm(next);
+    u32 number = bpf_get_smp_processor_id();
+    u32 epoch = READ_ONCE(clocks.epoch);
+    i64 rq_clock = (i64)next->se.cfs_rq->rq->clock;
+    /* Causes come first: the cut that began this epoch, and the thread's leaving another CPU. */
+    i64 floor = max_i64(clocks.cut_ts, in ? in->mark.ts : 0) + 1;
+    i64 now = batch_time(cpu, max_i64(rq_clock + clocks.rq_offset, floor));
+    bool wanted = false;
+    struct switch_message event = {
+        .ts = now,
+        .prev = id_on_cpu(prev, out, number),
+        .next = id_on_cpu(next, in, number),
+        .prev_state = leaving_state(prev, preempt, prev_state),
+        .voluntary = !preempt && prev_state,
+    };
+
+    if (out && out->watched) {
+        event.prev_run_ns = close_run(prev, out, now, epoch).run_ns;
+        leave_cpu(prev, out, event.prev_state, now);
+        wanted = !settings.min_wait_ns;
+    }
+    if (in && in->watched) {
+        struct stretch stretch = close_off(next, in, now, rq_clock, epoch);
+        i64 throttled =
+            clamp_i64(quota_taken(next, in, stretch.queued_ns, now), 0, stretch.queued_ns);
+
+        event.next_throttled_ns = throttled;
+        event.next_queued_ns = stretch_wait(&stretch, in->state, throttled) + throttled;
+        enter_cpu(in);
+        wanted |= event.next_queued_ns >= settings.min_wait_ns;
+    }
+    /* With neighbours, even a switch between unseen threads and idle says who had the CPU. */
+    if (wanted || (settings.neighbours && !settings.min_wait_ns && event.prev != event.next))
+        send_switch(cpu, number, &event, next);
+    if (UNLIKELY(event.prev_state == STATE_DEAD) && out)
+        bury(prev, out, now);
+    return 0;
+}
+
+INLINE u64 watched_id(struct task_struct *task)
+{
+    struct track *track = may_be_watched(task->pid) ? track_of(task) : NULL;
+
+    return track && track->watched ? track->id : 0;
+}
+
+/* Says whether this is an interrupt. On x86 it is a per-CPU variable, found from the run queue. */
+INLINE u32 preempt_count(struct task_struct *current)
+{
+    u32 count = 0;
+
+    if (bpf_core_field_exists(current->thread_info.preempt_count))
+        return current->thread_info.preempt_count;
+    bpf_probe_read_kernel(&count, sizeof(count),
+                          (void *)current->se.cfs_rq->rq + settings.preempt_count_offset);
+    return count;
+}
+
+INLINE int send_wake(struct task_struct *task)
+{
+    u64 id = watched_id(task);
+    struct cpu *cpu = id ? this_cpu() : NULL;
+
+    if (!cpu)
+        return 0;
+
+    struct task_struct *current = bpf_get_current_task_btf();
+    u32 context = preempt_count(current) & (SERVING_SOFTIRQ | HARDIRQ_OR_NMI);
+    u32 number = bpf_get_smp_processor_id();
+    u64 waker = context ? 0 : id_on_cpu(current, track_of(current), number);
+    i64 now = batch_time(cpu, clock_now());
+    struct wake_message *message = batch_event(cpu, number, now);
+
+    if (!message)
+        return 0;
+    message->context = context & HARDIRQ_OR_NMI ? WAKE_BY_IRQ
+                       : context                ? WAKE_BY_SOFTIRQ
+                                                : WAKE_BY_THREAD;
+    message->ts = now;
+    message->id = id;
+    message->waker = waker;
+    batch_commit(cpu, &message->head, MESSAGE_WAKE, sizeof(*message));
+    return 0;
+}
+
+/* Not sched_wakeup, which may run on the woken thread's CPU, where the waker is unknown. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(trace_wake, struct task_struct *task)
+{
+    return send_wake(task);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(trace_first_wake, struct task_struct *task)
+{
+    return send_wake(task);
+}
+
+SEC("tp_btf/sched_migrate_task")
+int BPF_PROG(trace_migrate, struct task_struct *task, int to)
+{
+    u64 id = watched_id(task);
+    int from = task->se.cfs_rq->rq->cpu;
+    struct cpu *cpu = id && from != to ? this_cpu() : NULL;
+
+    if (!cpu)
+        return 0;
+
+    i64 now = batch_time(cpu, clock_now());
+    struct migrate_message *message = batch_event(cpu, bpf_get_smp_processor_id(), now);
+
+    if (!message)
+        return 0;
+    *message = (struct migrate_message){.from = from, .to = to, .ts = now, .id = id};
+    batch_commit(cpu, &message->head, MESSAGE_MIGRATE, sizeof(*message));
+    return 0;
+}

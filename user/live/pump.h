@@ -1,0 +1,20 @@
+/*
+ * A thread that empties the kernel's ring into memory, so that a reader who is slow, or blocked on
+ * its output, loses nothing. It also runs the reviews that cannot wait for that reader.
+ */
+#pragma once
+
+#include "live/kernel.h"
+
+struct pump;
+
+/* With `review_often`, the selection is reviewed ten times a second, or in 2% of the time. */
+int pump_start(struct pump **pump, struct kernel *kernel, bool review_often);
+void pump_stop(struct pump *pump);
+
+/* Hands `each` every message that has been sent, in order. */
+typedef void message_handler(void *context, const struct message *message, size_t size);
+void pump_deliver(struct pump *pump, message_handler *each, void *context);
+
+/* Becomes readable when the last target has gone. */
+int pump_alarm_fd(const struct pump *pump);
