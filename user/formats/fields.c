@@ -107,9 +107,11 @@ void json_envelope(struct out *out, const struct run *run, const struct event *e
         json_open(out, "start", ts);
         json_number(out, "schema", SCHEMA);
         json_text(out, "clock", clock_names[run->clock]);
-        json_number(out, "realtime_ns", event->ts + run->realtime_offset_ns);
-        json_text(out, "kernel", run->kernel);
-        json_number(out, "cpus", run->cpus);
+        json_number(out, "realtime_ns",
+                    run->realtime_offset_ns == UNMEASURED ? UNMEASURED
+                                                          : event->ts + run->realtime_offset_ns);
+        json_text(out, "kernel", *run->kernel ? run->kernel : NULL);
+        json_number(out, "cpus", run->cpus ? run->cpus : UNMEASURED);
         break;
     case EVENT_LOST:
         json_open(out, "lost", ts);

@@ -76,7 +76,7 @@ static void report_losses(struct live *live, i64 ts)
 {
     static const char *const names[] = {"threads", "waits", "hooks"};
     const struct session *session = &live->session;
-    i64 vanished = session->tally ? tally_vanished(session->tally) : 0;
+    i64 vanished = session->meter ? meter_vanished(session->meter) : 0;
     i64 totals[LOSS_KINDS] = {
         max_i64((i64)session->kernel->shared->lost_threads, vanished),
         (i64)session->kernel->shared->lost_waits,
@@ -100,7 +100,7 @@ static void report_losses(struct live *live, i64 ts)
 static int make_report(struct live *live, i64 *ts)
 {
     struct session *session = &live->session;
-    int err = tally_report(session->tally, &live->report, ts);
+    int err = meter_report(session->meter, &live->report, ts);
     i64 interval = session->config->interval_ns;
 
     if (err)
@@ -141,7 +141,7 @@ static void finish(struct live *live, enum end_reason reason, int status)
 {
     struct session *session = &live->session;
     i64 ts = now_ns();
-    int err = session->tally ? make_report(live, &ts) : finish_timeline(live, &ts);
+    int err = session->meter ? make_report(live, &ts) : finish_timeline(live, &ts);
     struct event *event = add_pending(live, EVENT_END, ts);
 
     kernel_detach(session->kernel);
@@ -193,8 +193,8 @@ static int tick(struct live *live, i64 now)
     struct session *session = &live->session;
     int err = session_refresh(session);
 
-    live->next_tick = now + (session->tally ? TOTALS_TICK_NS : TIMELINE_TICK_NS);
-    if (session->tally) {
+    live->next_tick = now + (session->meter ? TOTALS_TICK_NS : TIMELINE_TICK_NS);
+    if (session->meter) {
         feed_deliver(&session->feed);
         add_pending(live, EVENT_TICK, now);
         return err;
@@ -210,8 +210,8 @@ static bool work(struct live *live, i64 give_up)
 {
     struct session *session = &live->session;
 
-    if (session->tally)
-        tally_release(session->tally);
+    if (session->meter)
+        meter_release(session->meter);
     session_wait(session, min_i64(min_i64(live->next_tick, live->next_report),
                                   min_i64(live->deadline, give_up)));
 
@@ -288,7 +288,7 @@ static void live_request_report(struct source *source)
 {
     struct live *live = (struct live *)source;
 
-    if (live->session.tally)
+    if (live->session.meter)
         live->next_report = 0;
 }
 
@@ -315,7 +315,7 @@ int live_open(const struct source_config *config, struct source **source)
                                    session->timeline ? live_threads(live) : NULL};
     live->deadline = config->duration_ns ? start + config->duration_ns : LLONG_MAX;
     live->next_report =
-        session->tally && config->interval_ns ? start + config->interval_ns : LLONG_MAX;
+        session->meter && config->interval_ns ? start + config->interval_ns : LLONG_MAX;
     live->next_tick = live->complete_ts = live->loss_checked_ts = start;
     add_pending(live, EVENT_START, start);
     *source = &live->source;

@@ -67,12 +67,12 @@ static int attach(struct session *session)
     feed->kernel = kernel;
     feed->config = config;
     if (config->want & WANT_TOTALS)
-        session->tally = tally_new(feed, config->want);
+        session->meter = meter_new(feed, config->want);
     else
         session->timeline = timeline_new(feed);
     kernel->shared->ends_with_targets = ends_with_targets(config);
     /* A timeline learns of the first threads from its snapshot, not through the ring. */
-    kernel->shared->started = session->tally;
+    kernel->shared->started = session->meter;
 
     err = rules_install(kernel, config);
     if (!err)
@@ -93,9 +93,9 @@ static int begin(struct session *session)
     struct report before;
     int err;
 
-    if (session->tally) {
-        err = tally_report(session->tally, &before, &run->start_ts);
-        tally_release(session->tally);
+    if (session->meter) {
+        err = meter_report(session->meter, &before, &run->start_ts);
+        meter_release(session->meter);
     } else {
         err = timeline_snapshot(session->timeline, &run->start_ts);
     }
@@ -146,7 +146,7 @@ void session_close(struct session *session)
     pump_stop(session->feed.pump);
     child_free(session->child);
     timeline_free(session->timeline);
-    tally_free(session->tally);
+    meter_free(session->meter);
     vec_for_each (probe, &session->config->probes) {
         if ((*probe)->free)
             (*probe)->free(*probe);

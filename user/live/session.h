@@ -4,7 +4,7 @@
 #include "live/child.h"
 #include "live/control.h"
 #include "live/counters.h"
-#include "live/tally.h"
+#include "live/meter.h"
 #include "live/timeline.h"
 
 struct session {
@@ -15,7 +15,7 @@ struct session {
     struct counters *counters;
     struct control *control;   /* NULL without --control */
     struct child *child;       /* NULL without PROGRAM */
-    struct tally *tally;       /* with WANT_TOTALS */
+    struct meter *meter;       /* with WANT_TOTALS */
     struct timeline *timeline; /* without */
 };
 

@@ -1,4 +1,4 @@
-#include "live/tally.h"
+#include "live/meter.h"
 
 #include <unistd.h>
 
@@ -14,7 +14,7 @@ struct early {
     struct message *message;
 };
 
-struct tally {
+struct meter {
     struct feed *feed;
     struct ledger *ledger;
     u32 epoch; /* of the interval that the ledger is at */
@@ -25,11 +25,11 @@ struct tally {
     i64 vanished;
 };
 
-static bool is_early(struct tally *tally, u32 epoch, const struct message *message, int cpu)
+static bool is_early(struct meter *meter, u32 epoch, const struct message *message, int cpu)
 {
-    if ((i32)(epoch - tally->epoch) <= 0)
+    if ((i32)(epoch - meter->epoch) <= 0)
         return false;
-    *vec_add(&tally->early) =
+    *vec_add(&meter->early) =
         (struct early){cpu, memcpy(xcalloc(1, message->size), message, message->size)};
     return true;
 }
@@ -58,17 +58,17 @@ static void add_histogram(struct totals *totals, enum histogram_kind kind, const
     }
 }
 
-static void take_slot(struct tally *tally, const struct slot_message *message, int cpu)
+static void take_slot(struct meter *meter, const struct slot_message *message, int cpu)
 {
-    const struct settings *settings = tally->feed->kernel->settings;
+    const struct settings *settings = meter->feed->kernel->settings;
     struct slot slot;
 
     unpack_slot(message, &slot);
-    if (is_early(tally, slot.epoch, &message->head, cpu))
+    if (is_early(meter, slot.epoch, &message->head, cpu))
         return;
 
     struct totals *totals =
-        ledger_totals(tally->ledger, ledger_life(tally->ledger, slot.life), cpu);
+        ledger_totals(meter->ledger, ledger_life(meter->ledger, slot.life), cpu);
     struct counter counters[MAX_COUNTERS];
     struct totals part = {
         .voluntary = slot.voluntary,
@@ -84,11 +84,11 @@ static void take_slot(struct tally *tally, const struct slot_message *message, i
         add_histogram(totals, kind, slot.histograms[kind]);
 }
 
-static struct life *describe(struct tally *tally, const struct thread_message *message,
+static struct life *describe(struct meter *meter, const struct thread_message *message,
                              const struct open_stretch *open)
 {
-    struct life *life = ledger_life(tally->ledger, message->life);
-    struct identity who = identity_from(message, &tally->feed->cgroups);
+    struct life *life = ledger_life(meter->ledger, message->life);
+    struct identity who = identity_from(message, &meter->feed->cgroups);
 
     life_identify(life, &who, message->began_ts);
     life_set_open(life, open->ns, open->cpu);
@@ -99,29 +99,29 @@ static struct life *describe(struct tally *tally, const struct thread_message *m
 static void take_present(void *context, const void *record)
 {
     const struct thread_message *message = record;
-    struct tally *tally = context;
+    struct meter *meter = context;
 
-    if (message->began_ts < tally->cut_ts)
-        describe(tally, message, &message->at_cut);
+    if (message->began_ts < meter->cut_ts)
+        describe(meter, message, &message->at_cut);
 }
 
 /* The end of a life. */
 static void take_thread(void *context, const struct thread_message *message)
 {
-    struct tally *tally = context;
+    struct meter *meter = context;
 
-    if (is_early(tally, message->epoch, &message->head, message->cpu))
-        take_present(tally, message);
+    if (is_early(meter, message->epoch, &message->head, message->cpu))
+        take_present(meter, message);
     else
-        life_end(describe(tally, message, &message->at_end), message->ts);
+        life_end(describe(meter, message, &message->at_end), message->ts);
 }
 
-static void take_message(struct tally *tally, const struct message *message, int cpu)
+static void take_message(struct meter *meter, const struct message *message, int cpu)
 {
     if (message->type == MESSAGE_SLOT)
-        take_slot(tally, (const void *)message, cpu);
+        take_slot(meter, (const void *)message, cpu);
     else
-        take_thread(tally, (const void *)message);
+        take_thread(meter, (const void *)message);
 }
 
 static void take_batch(void *context, const struct batch_header *header, const u8 *bytes,
@@ -131,92 +131,92 @@ static void take_batch(void *context, const struct batch_header *header, const u
         take_message(context, (const void *)(bytes + at), (int)header->cpu);
 }
 
-struct tally *tally_new(struct feed *feed, unsigned want)
+struct meter *meter_new(struct feed *feed, unsigned want)
 {
-    struct tally *tally = xcalloc(1, sizeof(*tally));
+    struct meter *meter = xcalloc(1, sizeof(*meter));
 
-    tally->feed = feed;
-    tally->ledger = ledger_new(0, want & WANT_PER_CPU);
+    meter->feed = feed;
+    meter->ledger = ledger_new(0, want & WANT_PER_CPU);
     if (want & WANT_IDLE)
-        tally->idle_ns = xcalloc(feed->kernel->cpu_limit, sizeof(i64));
+        meter->idle_ns = xcalloc(feed->kernel->cpu_limit, sizeof(i64));
     feed->take_thread = take_thread;
     feed->take_batch = take_batch;
-    feed->context = tally;
-    return tally;
+    feed->context = meter;
+    return meter;
 }
 
-void tally_free(struct tally *tally)
+void meter_free(struct meter *meter)
 {
-    if (!tally)
+    if (!meter)
         return;
-    vec_for_each (early, &tally->early)
+    vec_for_each (early, &meter->early)
         free(early->message);
-    vec_free(&tally->early);
-    ledger_free(tally->ledger);
-    free(tally->idle_ns);
-    free(tally);
+    vec_free(&meter->early);
+    ledger_free(meter->ledger);
+    free(meter->idle_ns);
+    free(meter);
 }
 
 /* A visit cannot begin inside a switch hook, so after the first, none there is in the old epoch. */
-static void empty_cpu(struct tally *tally, int cpu, i64 dur_ns)
+static void empty_cpu(struct meter *meter, int cpu, i64 dur_ns)
 {
-    struct kernel *kernel = tally->feed->kernel;
+    struct kernel *kernel = meter->feed->kernel;
 
     for (u32 first = 0; kernel->ever_online[cpu] && first <= kernel->settings->slot_mask;
          first += SLOTS_PER_VISIT)
-        feed_visit(tally->feed, VISIT_SLOTS, cpu, first);
-    if (!tally->idle_ns)
+        feed_visit(meter->feed, VISIT_SLOTS, cpu, first);
+    if (!meter->idle_ns)
         return;
     if (kernel->online[cpu])
-        feed_visit(tally->feed, VISIT_IDLE, cpu, 0);
-    tally->idle_ns[cpu] =
+        feed_visit(meter->feed, VISIT_IDLE, cpu, 0);
+    meter->idle_ns[cpu] =
         kernel->online[cpu] ? min_i64(kernel->shared->idle_ns, dur_ns) : UNMEASURED;
 }
 
-int tally_report(struct tally *tally, struct report *report, i64 *ts)
+int meter_report(struct meter *meter, struct report *report, i64 *ts)
 {
-    struct feed *feed = tally->feed;
+    struct feed *feed = meter->feed;
     struct kernel *kernel = feed->kernel;
-    i64 start = tally->cut_ts;
+    i64 start = meter->cut_ts;
 
     for (int cpu = 0; kernel->settings->counters && cpu < kernel->cpu_limit; cpu++) {
         if (kernel->online[cpu])
             feed_visit(feed, VISIT_COUNTERS, cpu, 0);
     }
-    *ts = tally->cut_ts = kernel_cut(kernel);
+    *ts = meter->cut_ts = kernel_cut(kernel);
     for (int cpu = 0; cpu < kernel->cpu_limit; cpu++)
-        empty_cpu(tally, cpu, *ts - start);
+        empty_cpu(meter, cpu, *ts - start);
     feed_deliver(feed);
 
-    int err = kernel_snapshot(kernel, take_present, tally);
+    int err = kernel_snapshot(kernel, take_present, meter);
 
     feed_flush(feed);
-    for (int i = 0; i < STRAGGLER_WAITS && ledger_unseen(tally->ledger); i++) {
+    for (int i = 0; i < STRAGGLER_WAITS && ledger_unseen(meter->ledger); i++) {
         usleep(STRAGGLER_WAIT_US);
         feed_flush(feed);
     }
-    *report = (struct report){.idle_ns = tally->idle_ns, .cpu_limit = kernel->cpu_limit};
-    tally->vanished += ledger_close(tally->ledger, *ts, report);
-    tally->holds_report = true;
+    *report = (struct report){.idle_ns = meter->idle_ns, .cpu_limit = kernel->cpu_limit};
+    meter->vanished += ledger_close(meter->ledger, *ts, report);
+    meter->holds_report = true;
     return err;
 }
 
-void tally_release(struct tally *tally)
+void meter_release(struct meter *meter)
 {
-    if (!tally->holds_report)
+    if (!meter->holds_report)
         return;
-    tally->holds_report = false;
-    ledger_release(tally->ledger);
-    cgroups_age(&tally->feed->cgroups, tally->cut_ts);
-    tally->epoch++;
-    for (size_t i = 0; i < tally->early.count; i++) {
-        take_message(tally, tally->early.items[i].message, tally->early.items[i].cpu);
-        free(tally->early.items[i].message);
+    meter->holds_report = false;
+    ledger_release(meter->ledger);
+    cgroups_age(&meter->feed->cgroups, meter->cut_ts);
+    meter->epoch++;
+    for (size_t i = 0; i < meter->early.count; i++) {
+        take_message(meter, meter->early.items[i].message, meter->early.items[i].cpu);
+        free(meter->early.items[i].message);
     }
-    tally->early.count = 0;
+    meter->early.count = 0;
 }
 
-i64 tally_vanished(const struct tally *tally)
+i64 meter_vanished(const struct meter *meter)
 {
-    return tally->vanished;
+    return meter->vanished;
 }
