@@ -90,23 +90,22 @@ static struct totals *totals_on(struct accountant *accountant, const struct acco
     return ledger_totals(accountant->ledger, account->life, cpu < 0 ? 0 : cpu);
 }
 
-static void close_stretch(struct accountant *accountant, struct account *account, i64 ts,
-                          const struct growth *growth)
+/* Adds the open stretch to `ns` as far as the thread's state tells, and moves `mark` over it. */
+static void estimate_stretch(const struct account *account, struct reading *mark, i64 ts,
+                             i64 ns[STATE_COUNT])
 {
-    struct stretch stretch = advance(account, ts, growth);
+    struct growth growth = growth_estimate(account->thread, mark->ts, ts);
+    struct reading now = {ts, mark->run_ns + growth.run_ns, mark->queued_ns + growth.queued_ns};
+    struct stretch stretch = account_advance(mark, &now);
 
-    account_add(totals_on(accountant, account, account->thread->cpu)->ns, &stretch, account->began,
-                growth->throttled_ns);
+    account_add(ns, &stretch, account->began, growth.throttled_ns);
 }
 
-/* Closes the open stretch by estimate. The next growth will cover it again. */
+/* The mark is then ahead of the clocks, so the next growth pays for the estimate first. */
 static void split_stretch(struct accountant *accountant, struct account *account, i64 ts)
 {
-    struct growth growth = growth_estimate(account->thread, account->mark.ts, ts);
-
-    close_stretch(accountant, account, ts, &growth);
-    account->clocks.run_ns -= growth.run_ns;
-    account->clocks.queued_ns -= growth.queued_ns;
+    estimate_stretch(account, &account->mark, ts,
+                     totals_on(accountant, account, account->thread->cpu)->ns);
 }
 
 static void begin_life(struct accountant *accountant, struct account *account, i64 ts)
@@ -247,7 +246,11 @@ static void add_present(struct accountant *accountant, struct account *account,
         resume(accountant, account, event->thread, event->ts, state);
         return;
     }
-    close_stretch(accountant, account, event->ts, &event->present.growth);
+
+    struct stretch stretch = advance(account, event->ts, &event->present.growth);
+
+    account_add(totals_on(accountant, account, account->thread->cpu)->ns, &stretch, account->began,
+                event->present.growth.throttled_ns);
     account->began = state;
     account->counting = state < STATE_COUNT;
 }
@@ -310,16 +313,12 @@ void accountant_add(struct accountant *accountant, const struct event *event)
 static void report_account(struct accountant *accountant, struct account *account, i64 ts)
 {
     i64 open_ns[STATE_COUNT] = {0};
+    struct reading mark = account->mark;
 
-    if (account->counting) {
-        struct account copy = *account;
-        struct growth growth = growth_estimate(account->thread, account->mark.ts, ts);
-        struct stretch stretch = advance(&copy, ts, &growth);
-
-        account_add(open_ns, &stretch, account->began, growth.throttled_ns);
-    } else {
+    if (account->counting)
+        estimate_stretch(account, &mark, ts, open_ns);
+    else
         leave_out(accountant, account, ts);
-    }
     life_identify(account->life, &account->thread->who, account->began_ts);
     life_set_open(account->life, open_ns, max_i64(account->thread->cpu, 0));
 }

@@ -134,7 +134,7 @@ static void write_file(struct flight *flight, i64 ts, const struct event *end)
     i64 wanted_ts = max_i64(flight->trigger_ts - options->last_ns, run.start_ts);
 
     writer_flush(flight->writer);
-    run.start_ts = max_i64(wanted_ts, flight->oldest->first_ts);
+    run.start_ts = max_i64(wanted_ts, flight->oldest->first_ts + (flight->oldest->serial > 0));
     run.origin_ts = flight->trigger_ts;
 
     const char *name = put_file(flight, &run, ts, end);
