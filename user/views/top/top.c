@@ -108,6 +108,15 @@ static void keep_time(struct top *top)
     }
 }
 
+/* A live source reports when it is read, so waking on time keeps the intervals equal. */
+static int wait_ms(const struct top *top)
+{
+    i64 interval_ns = top->options->interval_ns;
+    i64 left_ns = interval_ns - (now_ns() - top->screen.run->start_ts) % interval_ns;
+
+    return top->screen.replay ? POLL_MS : (int)min_i64(left_ns / MILLISECOND + 1, POLL_MS);
+}
+
 static void take_turn(struct top *top)
 {
     struct screen *screen = &top->screen;
@@ -121,7 +130,7 @@ static void take_turn(struct top *top)
     if (top->changed)
         screen_draw(screen);
     top->changed = false;
-    if (!screen->quitting && !terminal_wait(has_more ? 0 : POLL_MS))
+    if (!screen->quitting && !terminal_wait(has_more ? 0 : wait_ms(top)))
         screen->quitting = true;
     for (int key; !screen->quitting && (key = getch()) != ERR; top->changed = true)
         screen_take_key(screen, key);
