@@ -26,7 +26,7 @@ struct op {
     i64 tid; /* the thread that began it */
     i64 dur_ns;
     i64 context;     /* its cycle */
-    i64 reach_ns;    /* the part of dur_ns that it took to stop the threads */
+    i64 reach_ns;    /* the time to stop the threads: in HotSpot, a part of dur_ns */
     i64 heap_before; /* bytes */
     i64 heap_after;
 

@@ -10,6 +10,9 @@
 /* How far to look either way for the log's account: a throttled JVM writes its line late. */
 #define REACH_NS SECOND
 
+/* The operations that are remembered in case a log tells of them late, as -Xlog:async does. */
+#define MAX_SINGLES 32
+
 struct input {
     struct aligned_log log;
     bool patient; /* the probes have told of its pauses, or have yet to miss one */
@@ -27,6 +30,11 @@ struct log_merge {
     bool threads_changed;
     bool failed;
     i64 lost;
+    struct single {
+        struct op *op;
+        i64 ts;
+    } singles[MAX_SINGLES];
+    size_t single_count;
 
     struct event event;
     struct log_entry entry;
@@ -106,11 +114,26 @@ static const struct event *give(struct log_merge *self, struct input *input, str
     return &self->event;
 }
 
+/* Whether the probes' account of it has been given already. */
+static bool came_late(struct log_merge *self, struct input *input, const struct placed *placed)
+{
+    for (struct single *single = self->singles; single < self->singles + MAX_SINGLES; single++) {
+        if (!single->op || single->op->pid != input->log.pid ||
+            !twin_is(&input->log, placed, single->op, single->ts))
+            continue;
+        free(single->op);
+        single->op = NULL;
+        input->twins++;
+        return true;
+    }
+    return false;
+}
+
 /* The next logged operation that belongs before the held event, or NULL. */
-static const struct event *next_logged(struct log_merge *self)
+static struct placed *next_due(struct log_merge *self, struct input **from)
 {
     bool last = self->held->type == EVENT_END;
-    struct input *first_input = NULL;
+
     struct placed *first = NULL;
     i64 first_due = SCAN_MAX_TIME;
 
@@ -122,14 +145,26 @@ static const struct event *next_logged(struct log_merge *self)
             i64 due = last ? placed->ts - placed->doubt_ns : due_at(input, placed);
 
             if (!placed->given && due < first_due) {
-                first_input = input;
+                *from = input;
                 first = placed;
                 first_due = due;
             }
         }
     }
     self->quiet_until = min_i64(self->quiet_until, first_due);
-    return first && first_due <= self->held->ts ? give(self, first_input, first) : NULL;
+    return first_due <= self->held->ts ? first : NULL;
+}
+
+static const struct event *next_logged(struct log_merge *self)
+{
+    struct input *input = NULL;
+
+    for (struct placed *placed; (placed = next_due(self, &input));) {
+        if (!came_late(self, input, placed))
+            return give(self, input, placed);
+        aligned_remove(&input->log, placed);
+    }
+    return NULL;
 }
 
 static struct placed *find_twin(struct log_merge *self, struct aligned_log *log)
@@ -181,6 +216,11 @@ static void match(struct log_merge *self)
         aligned_remove(log, twin);
         return;
     }
+
+    struct single *single = &self->singles[self->single_count++ % MAX_SINGLES];
+
+    free(single->op);
+    *single = (struct single){op_copy(op), ts};
 }
 
 static void explain_absence(const struct input *input, i64 end_ts)
@@ -290,6 +330,8 @@ void log_merge_free(struct log_merge *merge)
     vec_for_each (input, &merge->inputs)
         aligned_close(&input->log);
     vec_free(&merge->inputs);
+    for (size_t i = 0; i < MAX_SINGLES; i++)
+        free(merge->singles[i].op);
     free(merge);
 }
 

@@ -96,7 +96,7 @@ static bool precedes(const struct extent *earlier, const struct extent *later)
 
     if (later->greets || !is_stamped(end) || !is_stamped(start) ||
         (end.wall_ns == UNMEASURED) != (start.wall_ns == UNMEASURED) ||
-        time_of(earlier->first) >= time_of(later->last))
+        time_of(end) > time_of(later->last))
         return false;
     if (end.uptime_ns != UNMEASURED && start.uptime_ns != UNMEASURED &&
         (end.uptime_ns > start.uptime_ns + DISORDER_NS ||
@@ -112,44 +112,55 @@ i64 extent_modified_ns(const struct extent *extent)
            extent->status.st_mtim.tv_nsec;
 }
 
-/* Takes the file that comes just before `later` out of the list. Any may, if that has no lines. */
-static struct file take_previous(file_list *files, const struct extent *later)
+static bool is_older(const struct extent *a, const struct extent *b)
 {
-    struct file *best = NULL;
-    struct file taken = {0};
+    return extent_modified_ns(a) < extent_modified_ns(b);
+}
+
+/* The file that was rotated last: the one that ends nearest to where the current one begins. */
+static const struct file *find_latest(const file_list *files, const struct extent *current)
+{
+    const struct file *best = NULL;
+    i64 best_gap_ns = 0;
 
     vec_for_each (file, files) {
-        if (!later->status.st_size) {
-            if (!best || extent_modified_ns(&file->extent) > extent_modified_ns(&best->extent))
-                best = file;
-        } else if (precedes(&file->extent, later) &&
-                   (!best || time_of(file->extent.last) > time_of(best->extent.last))) {
+        i64 gap_ns = 0;
+
+        if (precedes(&file->extent, current))
+            gap_ns = llabs(time_of(current->first) - time_of(file->extent.last));
+        else if (current->status.st_size)
+            continue;
+        if (!best || gap_ns < best_gap_ns ||
+            (gap_ns == best_gap_ns && !is_older(&file->extent, &best->extent))) {
             best = file;
+            best_gap_ns = gap_ns;
         }
     }
-    if (best) {
-        taken = *best;
-        *best = files->items[--files->count];
-    }
-    return taken;
+    return best;
+}
+
+static const struct file *before(const file_list *files, const struct file *file, size_t steps)
+{
+    return &files->items[(file - files->items + files->count - steps) % files->count];
 }
 
 void rotation_before(const char *path, text_list *paths)
 {
-    struct file file = {0};
+    struct extent current;
 
-    if (!extent_of(path, &file.extent))
+    if (!extent_of(path, &current))
         return;
 
     file_list files = list_rotated(path);
-    size_t first = paths->count;
+    const struct file *latest = find_latest(&files, &current);
+    size_t count = latest != NULL;
 
-    while ((file = take_previous(&files, &file.extent)).path) {
-        (void)vec_add(paths);
-        memmove(paths->items + first + 1, paths->items + first,
-                (paths->count - 1 - first) * sizeof(*paths->items));
-        paths->items[first] = file.path;
-    }
+    while (latest && count < files.count &&
+           precedes(&before(&files, latest, count)->extent,
+                    &before(&files, latest, count - 1)->extent))
+        count++;
+    while (count--)
+        *vec_add(paths) = xstrdup(before(&files, latest, count)->path);
     free_files(&files);
 }
 
@@ -164,7 +175,7 @@ char *rotation_after(const char *path, const struct lines *lines)
 
         if (!next && extent->status.st_ino == lines_status(lines)->st_ino &&
             after->extent.status.st_ino != extent->status.st_ino &&
-            precedes(extent, &after->extent))
+            !is_older(&after->extent, extent) && precedes(extent, &after->extent))
             next = xstrdup(after->path);
     }
     free_files(&files);

@@ -16,9 +16,10 @@ static bool overlaps(const struct aligned_log *log, const struct placed *placed,
            placed->ts - placed->doubt_ns - placed->entry.op.dur_ns - error_ns <= ts;
 }
 
-static bool is_identical(const struct placed *placed, const struct op *op)
+static bool is_identical(const struct placed *placed, const struct op *op, i64 ts)
 {
-    return placed->entry.op.dur_ns == op->dur_ns && !strcmp(placed->entry.name, op->name);
+    return llabs(placed->ts - ts) < SECOND && placed->entry.op.dur_ns == op->dur_ns &&
+           !strcmp(placed->entry.name, op->name);
 }
 
 static bool is_similar(const struct aligned_log *log, const struct placed *placed,
@@ -37,17 +38,28 @@ static bool is_similar(const struct aligned_log *log, const struct placed *place
                              : logged_ns <= op->dur_ns + OVERHEAD_NS;
 }
 
+static bool is_alike(const struct placed *placed, const struct op *op)
+{
+    return placed->entry.op.kind == op->kind && placed->entry.op.concurrent == op->concurrent;
+}
+
+bool twin_is(const struct aligned_log *log, const struct placed *placed, const struct op *op,
+             i64 ts)
+{
+    return is_alike(placed, op) && (is_identical(placed, op, ts) ||
+                                    (overlaps(log, placed, op, ts) && is_similar(log, placed, op)));
+}
+
 struct placed *twin_find(const struct aligned_log *log, const struct op *op, i64 ts)
 {
     struct placed *similar = NULL;
 
     vec_for_each (placed, &log->window) {
-        if (placed->entry.op.kind != op->kind || placed->entry.op.concurrent != op->concurrent ||
-            placed->settled)
+        if (placed->settled || !twin_is(log, placed, op, ts))
             continue;
-        if (is_identical(placed, op) && llabs(placed->ts - ts) < SECOND)
+        if (is_identical(placed, op, ts))
             return placed;
-        if (!similar && overlaps(log, placed, op, ts) && is_similar(log, placed, op))
+        if (!similar)
             similar = placed;
     }
     return similar;

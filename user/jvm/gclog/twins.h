@@ -3,6 +3,10 @@
 
 #include "jvm/gclog/aligned.h"
 
+/* Whether the two could be accounts of one operation. `op` ended at `ts`. */
+bool twin_is(const struct aligned_log *log, const struct placed *placed, const struct op *op,
+             i64 ts);
+
 /* The log's own account of `op`, which ended at `ts`; or NULL. */
 struct placed *twin_find(const struct aligned_log *log, const struct op *op, i64 ts);
 

@@ -87,6 +87,11 @@ static void add_safepoint(struct unified *log, struct scan line, entry_list *ent
     *log->safepoint = '\0';
 }
 
+INLINE bool labelled_ns(struct scan *text, const char *label, i64 *ns)
+{
+    return scan_word(text, label) && scan_decimal(text, 1, ns) && scan_word(text, " ns");
+}
+
 /* From JDK 13: `NAME", Label: N ns, ...`, where the labels differ between versions. */
 static void safepoint(struct unified *log, struct scan line, struct scan text, entry_list *entries)
 {
@@ -96,16 +101,13 @@ static void safepoint(struct unified *log, struct scan line, struct scan text, e
     if (!scan_past(&text, "\""))
         return;
     entry_text(log->safepoint, (struct scan){name, text.at - 1});
-    while (scan_word(&text, ", ")) {
-        struct scan label = text;
+    for (const char *comma; (comma = memchr(text.at, ',', scan_size(text)));) {
         i64 ns;
 
-        if (!scan_past(&text, ":") || !scan_word(&text, " ") || !scan_decimal(&text, 1, &ns) ||
-            !scan_word(&text, " ns"))
-            break;
-        if (scan_starts(label, "Reaching safepoint:"))
+        text.at = comma + 1;
+        if (labelled_ns(&text, " Reaching safepoint: ", &ns))
             reach_ns = ns;
-        else if (scan_starts(label, "Total:"))
+        else if (labelled_ns(&text, " Total: ", &ns))
             add_safepoint(log, line, entries, ns, reach_ns);
     }
     *log->safepoint = '\0';
@@ -117,12 +119,10 @@ static void old_safepoint(struct unified *log, struct scan line, struct scan tex
     i64 dur_ns;
     i64 reach_ns;
 
-    if (!scan_decimal(&text, SECOND, &dur_ns) || !scan_word(&text, " seconds"))
-        return;
-    if (!scan_word(&text, ", Stopping threads took: ") || !scan_decimal(&text, SECOND, &reach_ns) ||
-        !scan_word(&text, " s"))
-        reach_ns = UNMEASURED;
-    add_safepoint(log, line, entries, dur_ns, reach_ns);
+    if (scan_decimal(&text, SECOND, &dur_ns) &&
+        scan_word(&text, " seconds, Stopping threads took: ") &&
+        scan_decimal(&text, SECOND, &reach_ns) && scan_word(&text, " s"))
+        add_safepoint(log, line, entries, dur_ns, reach_ns);
 }
 
 static struct scan last_token(struct scan text)
@@ -280,13 +280,14 @@ static void phase(struct unified *log, struct scan line, struct scan text, i64 c
     if (scan_starts(title, "Concurrent Mark Abort"))
         log->aborted_cycle = cycle;
 
+    bool complete = text.end[-1] == ')';
     bool aborted = scan_last_word(&text, " Aborted");
     i64 dur_ns = take_duration(&text);
 
     take_heap(&text, &heap);
     if (whole && dur_ns == UNMEASURED)
         dur_ns = cycle_duration(log, line, title, cycle,
-                                aborted || (heap.heap_after >= 0 && *title.at == 'G'));
+                                aborted || (complete && heap.heap_after >= 0 && *title.at == 'G'));
     if (dur_ns == UNMEASURED || text.end[-1] == ':' || text.end[-1] == ' ')
         return;
 

@@ -1,0 +1,1 @@
+BENCH_PACKAGES += time
