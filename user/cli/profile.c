@@ -1,4 +1,6 @@
 /* tidemark profile: in which code was the time spent? */
+#include <unistd.h>
+
 #include "cli/command.h"
 #include "cli/profile_input.h"
 #include "cli/stack_flags.h"
@@ -65,23 +67,10 @@ static int write_profile(struct job *job, struct out *out)
     return 0;
 }
 
-static int refuse_terminal(struct out *out)
-{
-    if (request.format < PPROF || !out_columns(out))
-        return 0;
-    return fail_usage("%s is not for a terminal: add -o FILE", format_names[request.format]);
-}
-
 static int handle(void *context, struct out *out, struct source *source, const struct event *event)
 {
     struct job *job = context;
 
-    if (event->type == EVENT_START) {
-        int err = profile_check_source(source, options.mode, request.source.recording);
-
-        if (err || (err = refuse_terminal(out)))
-            return err;
-    }
     profiler_add(job->profiler, source, event);
     if (event->type == EVENT_END) {
         options.output.ts = run_time(source->run, event->ts);
@@ -114,15 +103,22 @@ static int profile_folded(struct job *job, const char *path)
                           "need a recording",
                           path);
     int err = profile_input_read(&job->input, path, &request.source);
-    if (err || (err = out_open(&out, request.output, 0666)))
+    if (!err)
+        err = out_open(&out, request.output, 0666);
+    if (err)
         return err;
-    if (!(err = refuse_terminal(out)) && !(err = write_profile(job, out)))
+    err = write_profile(job, out);
+    if (!err)
         out_claim(out);
     return out_close(out) ? FAILED : err;
 }
 
 static int check_options(void)
 {
+    if (request.format >= PPROF && (!request.output || !strcmp(request.output, "-")) &&
+        isatty(STDOUT_FILENO))
+        return fail_usage("the %s format is not for a terminal: give a file with -o",
+                          format_names[request.format]);
     if (options.normalize && !options.diff)
         return fail_usage("--normalize scales the profile that --diff names: add --diff FILE");
     if (options.mode != PROFILE_CPU && stack_options.event)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "formats/profile/folded.h"
+#include "store/replay.h"
 #include "views/profiler.h"
 
 #define SNIFF_SIZE 4096
@@ -25,13 +26,6 @@ bool is_text_file(const char *path)
     return size && !memchr(start, '\0', size);
 }
 
-int profile_check_source(const struct source *source, enum profile_mode mode, const char *path)
-{
-    if (path && profiler_wants(mode) & ~source->run->has)
-        return fail("%s has no stacks: make it with record --stacks", path);
-    return 0;
-}
-
 static int read_folded(struct profile_input *input, const char *path)
 {
     FILE *file = fopen(path, "re");
@@ -44,7 +38,7 @@ static int read_folded(struct profile_input *input, const char *path)
     return err;
 }
 
-static int read_events(struct profile_input *input, const char *path)
+static int read_events(struct profile_input *input)
 {
     struct profiler *profiler = profiler_new(&input->profile);
     const struct event *event;
@@ -57,8 +51,6 @@ static int read_events(struct profile_input *input, const char *path)
             err = got;
             continue;
         }
-        if (event->type == EVENT_START)
-            err = profile_check_source(input->source, input->profile.mode, path);
         profiler_add(profiler, input->source, event);
         if (event->type == EVENT_END) {
             err = event->end.reason == END_ERROR ? FAILED : 0;
@@ -84,8 +76,12 @@ int profile_input_read(struct profile_input *input, const char *path,
                       .exclude_comms = like->selection.exclude_comms},
         .recording = path,
     };
-    int err = fail("recordings cannot be read yet");
-    return err ? err : read_events(input, path);
+    int err = replay_open(&input->config, &input->source);
+    if (err)
+        return err;
+    if (!(input->source->run->has & WANT_STACKS))
+        return fail("%s holds no stacks: make one with 'tidemark record --stacks'", path);
+    return read_events(input);
 }
 
 int profile_input_fold(struct profile_input *input, bool lines)

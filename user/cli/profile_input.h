@@ -14,9 +14,6 @@ struct profile_input {
 /* Whether a file is one that has no chance of being a recording. */
 bool is_text_file(const char *path);
 
-/* Whether a source has what a mode needs. `path` is NULL when it is live. Returns 0 or FAILED. */
-int profile_check_source(const struct source *source, enum profile_mode mode, const char *path);
-
 /*
  * Reads a whole file. Of the filters in `like`, a recording gets those that hold from one run to
  * another: names, cgroups and users. Returns 0, FAILED or BAD_USAGE.

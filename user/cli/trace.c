@@ -10,7 +10,8 @@
     X("json", timeline_json)         \
     X("csv", timeline_csv)           \
     X("perfetto", timeline_perfetto) \
-    X("dat", timeline_dat)
+    X("dat", timeline_dat)           \
+    X("html", timeline_html)
 
 #define NAME_OF(name, format) name,
 #define ADDRESS_OF(name, format) &(format),
@@ -71,6 +72,7 @@ static const struct command trace_command = {
             {"tidemark trace --min-wait 10ms", "Every long wait for a CPU on the host"},
             {"tidemark trace -r run.tmk -o run.dat", "A recording for KernelShark"},
             {"tidemark trace -o build.pftrace -- make", "A build for Perfetto"},
+            {"tidemark trace -d 2s -o trace.html", "A page to zoom and pan in a browser"},
             {0},
         },
     .flags =

@@ -176,6 +176,8 @@ static void add_sample(struct profiler *profiler, const struct event *event)
 
     const struct stack *stack = profile_choose_frames(profile, sample->stack);
     if (on_cpu) {
+        if (profile->mode == PROFILE_CPU)
+            profile->unit = sample->event;
         thread_profile_sample(&track->profile, stack, sample->weight);
     } else {
         track->off_stack = stack;

@@ -14,6 +14,12 @@ INLINE void thread_clock_start(struct thread_clock *clock, i64 ts, enum state st
     *clock = (struct thread_clock){.mark.ts = ts, .now.ts = ts, .state = state};
 }
 
+/* What is owed has a bound, so that no recording can make a clock overflow. */
+INLINE i64 grown(i64 clock, i64 mark, i64 growth)
+{
+    return mark + clamp_i64(clock - mark + growth, -(1LL << 56), 1LL << 56);
+}
+
 /* Closes the open stretch, if any, adds its parts to `ns`, and opens one in `state`. */
 INLINE void thread_clock_advance(struct thread_clock *clock, i64 ts, struct growth growth,
                                  enum state state, i64 ns[STATE_COUNT])
@@ -23,8 +29,8 @@ INLINE void thread_clock_advance(struct thread_clock *clock, i64 ts, struct grow
         return;
     }
     clock->now.ts = ts;
-    clock->now.run_ns += growth.run_ns;
-    clock->now.queued_ns += growth.queued_ns;
+    clock->now.run_ns = grown(clock->now.run_ns, clock->mark.run_ns, growth.run_ns);
+    clock->now.queued_ns = grown(clock->now.queued_ns, clock->mark.queued_ns, growth.queued_ns);
     struct stretch stretch = account_advance(&clock->mark, &clock->now);
     account_add(ns, &stretch, clock->state, growth.throttled_ns);
     clock->state = state;

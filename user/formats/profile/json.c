@@ -1,20 +1,7 @@
 /* A profile as `stack` records. */
-#include "formats/escape.h"
 #include "formats/fields.h"
+#include "formats/frames.h"
 #include "formats/profile/formats.h"
-
-static void write_frame(struct out *out, const struct frame *frame)
-{
-    out_string(out, "{\"name\":");
-    escape_json(out, frame->name);
-    json_text(out, "kind", frame_kind_names[frame->kind]);
-    json_text(out, "module", frame->module);
-    if (frame->file)
-        json_text(out, "file", frame->file);
-    if (frame->line)
-        json_number(out, "line", frame->line);
-    out_char(out, '}');
-}
 
 static void write_entry(struct out *out, const struct profile *profile,
                         const struct profile_entry *entry)
@@ -33,13 +20,7 @@ static void write_entry(struct out *out, const struct profile *profile,
         json_number(out, "count", entry->weight);
     }
     out_string(out, stack && stack->cut ? ",\"cut\":true" : ",\"cut\":false");
-    out_string(out, ",\"frames\":[");
-    for (u32 i = 0; stack && i < stack->depth; i++) {
-        if (i)
-            out_char(out, ',');
-        write_frame(out, stack->frames[i]);
-    }
-    out_char(out, ']');
+    json_frames(out, stack);
 }
 
 static void write_entries(struct out *out, const struct profile *profile, i64 ts, const char *side)
