@@ -5,11 +5,12 @@
 #include "cli/command.h"
 #include "jvm/gclog/alone.h"
 #include "jvm/gclog/merge.h"
+#include "jvm/ops/op_probe.h"
 #include "jvm/ops/workers.h"
 
 static struct log_options logs;
 static struct log_merge *merge;
-static text_list spans;
+static span_list spans;
 
 static bool is_gc(void)
 {
@@ -34,6 +35,11 @@ static int set_zone(const struct flag *flag, const char *text)
     return zone_parse(flag->value, text);
 }
 
+static int set_span(const struct flag *flag, const char *text)
+{
+    return span_parse(flag->value, text);
+}
+
 static int open_logs(const struct source_config *config, struct source **source)
 {
     return log_source_open(&logs, config, source);
@@ -55,6 +61,24 @@ static int check_logs(void)
     return 0;
 }
 
+/* A probe changes the code of its target, so only gc puts them on JVMs that were not named. */
+static int prepare_probes(void)
+{
+    struct source_config *source = &request.source;
+
+    if (spans.count && source->recording)
+        return fail_usage("--span probes a running program: give it to record, not with -r");
+    if (spans.count && !names_threads())
+        return fail_usage("--span needs processes to probe: add --pid, --comm or -- PROGRAM");
+    if (source->recording)
+        return 0;
+    if (is_gc() || spans.count || (source->want & WANT_OPS && names_threads()))
+        op_probe_add(source, &spans, spans.count || (is_gc() && !logs.paths.count));
+    else if (!logs.paths.count)
+        source->want &= ~WANT_OPS;
+    return 0;
+}
+
 static int prepare_ops(void)
 {
     struct source_config *source = &request.source;
@@ -71,7 +95,8 @@ static int prepare_ops(void)
     logs.awaited =
         logs.follow &&
         (source->program || (!source->selection.pids.count && !source->selection.tids.count));
-    return logs.paths.count ? log_merge_open(&merge, &logs) : 0;
+    err = prepare_probes();
+    return err || !logs.paths.count ? err : log_merge_open(&merge, &logs);
 }
 
 static int wrap_ops(struct source **source)
@@ -98,6 +123,10 @@ static const struct flag_group ops_group = {
             {"time-zone", 0, "ZONE",
              "The zone of a log whose times have none: local (default), UTC, +02:00, Europe/Paris",
              set_zone, &logs.zone},
+            {"span", 0, "NAME=BEGIN,END",
+             "Make an operation of the time between two USDT probes, [FILE:]PROVIDER:PROBE, or two "
+             "functions, [FILE:]FUNCTION; END may be 'return'",
+             set_span, &spans},
             {0},
         },
     .prepare = prepare_ops,

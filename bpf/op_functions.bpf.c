@@ -1,0 +1,87 @@
+/* Probes on the functions of HotSpot and of spans. */
+#include "op.h"
+
+/* In HotSpot's MemoryManager, after the table of methods, ten pools and their count. */
+#define MANAGER_NAME_OFFSET 96
+
+/* The JVM's clock is ours, unless it has a time namespace of its own. */
+#define SAME_CLOCK_NS (2 * SECOND)
+
+u64 op_losses;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, MAX_JVM_LAYOUTS);
+    __type(key, u32);
+    __type(value, struct jvm_layout);
+} jvm_layouts SEC(".maps");
+
+INLINE i64 user_word(u64 address)
+{
+    i64 word = 0;
+
+    bpf_probe_read_user(&word, sizeof(word), (void *)address);
+    return word;
+}
+
+/* One trap, after the threads are running again, gives the same figures as the JVM's own log. */
+SEC("uprobe")
+int on_safepoint(struct pt_regs *registers)
+{
+    u64 cookie = bpf_get_attach_cookie(registers);
+    const struct jvm_layout *layout = bpf_map_lookup_elem(&jvm_layouts, &(u32){cookie});
+    struct op_message message = {};
+    u64 here = PT_REGS_IP(registers);
+    u32 type = 0;
+
+    if (!layout)
+        return 0;
+    op_begin(&message, OP_NEWS_SAFEPOINT);
+
+    i64 begin = user_word(here + layout->offsets[JVM_BEGIN_NS]);
+    i64 end = user_word(here + layout->offsets[JVM_END_NS]);
+
+    message.dur_ns = end - begin;
+    message.reach_ns = user_word(here + layout->offsets[JVM_REACHED_NS]) - begin;
+    if ((u64)(message.ts - end) < SAME_CLOCK_NS)
+        message.ts = end;
+    if (cookie & COOKIE_FROM_BIRTH)
+        message.missed = user_word(here + layout->offsets[JVM_COUNT]) - 1;
+    bpf_probe_read_user(&type, sizeof(type), (void *)(here + layout->offsets[JVM_TYPE]));
+    if (type < layout->types)
+        bpf_probe_read_user_str(message.name, sizeof(message.name),
+                                (void *)user_word(here + layout->offsets[JVM_NAMES] + type * 8ULL));
+    return op_send(&message, sizeof(message));
+}
+
+/* The cookie is the news. */
+SEC("uprobe")
+int on_safepoint_edge(struct pt_regs *registers)
+{
+    return op_send_bare(bpf_get_attach_cookie(registers));
+}
+
+/* GCMemoryManager::gc_begin() and gc_end(), when they would have fired the probes of the pools. */
+SEC("uprobe")
+int on_collection_edge(struct pt_regs *registers)
+{
+    enum op_news news = bpf_get_attach_cookie(registers);
+    struct op_message message = {.used = UNMEASURED};
+    u64 second = PT_REGS_PARM2(registers);
+    u64 third = PT_REGS_PARM3(registers);
+
+    PIN(second);
+    PIN(third);
+    if (!(u8)(news == OP_NEWS_POOL_BEGIN ? third : second))
+        return 0;
+    op_begin(&message, news);
+    bpf_probe_read_user_str(message.name, sizeof(message.name),
+                            (void *)user_word(PT_REGS_PARM1(registers) + MANAGER_NAME_OFFSET));
+    return op_send(&message, sizeof(message));
+}
+
+SEC("uprobe")
+int on_span_function(struct pt_regs *registers)
+{
+    return op_send_span(bpf_get_attach_cookie(registers));
+}

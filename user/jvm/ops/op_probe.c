@@ -1,0 +1,263 @@
+#include "jvm/ops/op_probe.h"
+
+#include "jvm/ops/pairing.h"
+#include "jvm/ops/roles.h"
+#include "jvm/ops/watcher.h"
+#include "live/probe.h"
+#include "tidemark.skel.h"
+
+struct process {
+    i64 threads; /* that are selected */
+};
+
+struct op_probe {
+    struct probe probe;
+    const struct source_config *config;
+    const span_list *spans;
+    bool required;
+
+    struct live *live;
+    struct tidemark_bpf *bpf;
+    struct bpf_link *hints[3];
+    struct watcher *watcher;
+    struct pairing *pairing;
+    struct map processes; /* by pid */
+    struct map counted;   /* by thread id: its process */
+    u64 losses;
+    i64 caught_up;
+    bool finished;
+};
+
+static int configure(struct probe *probe, struct tidemark_bpf *bpf)
+{
+    struct op_probe *self = (struct op_probe *)probe;
+    int err = bpf_enable(bpf, "hint_exec hint_rename op_hints jvm_layouts on_safepoint "
+                              "on_safepoint_edge on_collection_edge on_safepoint_probe "
+                              "on_vm_operation on_pool_probe __bpf_usdt_specs "
+                              "__bpf_usdt_ip_to_spec_id");
+
+    bpf->rodata->hint_every_program = self->spans->count;
+    if (err || !self->spans->count)
+        return err;
+    return bpf_enable(bpf, "hint_fork on_span_function on_span_probe");
+}
+
+static void inject_op(void *context, i64 ts, u64 thread, const struct op *op)
+{
+    struct op_probe *self = context;
+    struct op *copy = op_copy(op);
+
+    live_inject(self->live, &(struct event){EVENT_OP, -1, ts, .op = copy}, thread, copy);
+}
+
+static void inject_loss(struct op_probe *self, const char *what, i64 ts, i64 count, i64 dur_ns)
+{
+    live_inject(self->live, &(struct event){EVENT_LOST, -1, ts, .lost = {what, count, dur_ns}}, 0,
+                NULL);
+}
+
+static void inject_missed(void *context, i64 ts, i64 count)
+{
+    inject_loss(context, "operations", ts, count, UNMEASURED);
+}
+
+/*
+ * In a whole system, a JVM is known by its VM thread. With a filter, that may be left out while
+ * threads that it stops are selected, so each process is looked into.
+ */
+static bool is_worth_a_look(const struct op_probe *self, const struct identity *who, bool first)
+{
+    const struct selection *selection = &self->config->selection;
+
+    if (!strcmp(who->comm, VM_THREAD))
+        return true;
+    return first && (self->spans->count || selection->tids.count || selection->comms.count ||
+                     selection_excludes_some(selection) || self->config->control);
+}
+
+static void leave(struct op_probe *self, const struct identity *who)
+{
+    struct process *process = map_remove(&self->counted, who->id);
+
+    if (!process || --process->threads)
+        return;
+    free(map_remove(&self->processes, who->pid));
+    watcher_remove(self->watcher, who->pid);
+}
+
+/* The hints tell of a process that is born, and PROGRAM is still tidemark before its exec. */
+static void enter(struct op_probe *self, const struct identity *who, bool born)
+{
+    if (!who->selected || who->pid == NO_ID) {
+        leave(self, who);
+        return;
+    }
+
+    struct process *process = map_get(&self->processes, who->pid);
+    bool first = !process;
+
+    if (first) {
+        process = xcalloc(1, sizeof(*process));
+        map_put(&self->processes, who->pid, process);
+    }
+    if (!map_get(&self->counted, who->id)) {
+        map_put(&self->counted, who->id, process);
+        process->threads++;
+    }
+    if (!born && is_worth_a_look(self, who, first))
+        watcher_add(self->watcher, who->pid);
+}
+
+static void observe(struct probe *probe, const struct event *event)
+{
+    struct op_probe *self = (struct op_probe *)probe;
+
+    if (event->type < EVENT_PRESENT || event->type > EVENT_EXIT || self->finished)
+        return;
+
+    const struct identity *who = &event->thread->who;
+
+    if (event->type == EVENT_EXIT) {
+        pairing_forget(self->pairing, who->tid, event->ts);
+        leave(self, who);
+    } else if (event->type == EVENT_CHANGE || event->type == EVENT_EXEC) {
+        enter(self, event->next, false);
+    } else if (!map_get(&self->counted, who->id)) {
+        enter(self, who, event->type == EVENT_FORK || who->pid == live_program_pid(self->live));
+    }
+}
+
+/* Says which span has a point that no process has. */
+static bool spans_found(struct op_probe *self)
+{
+    u64 points = watcher_findings(self->watcher).points;
+
+    for (u64 cookie = 0; cookie < 2 * self->spans->count; cookie++) {
+        const struct span *span = &self->spans->items[cookie / 2];
+        const struct span_point *point = &span->points[cookie % 2];
+
+        if (points >> cookie & 1)
+            continue;
+        log_note("--span %s: no selected process has the %s '%s'%s%s: nm lists a file's functions, "
+                 "and readelf -n its probes",
+                 span->name, point->provider ? "probe" : "function", point->name,
+                 point->file ? " in " : "", point->file ? point->file : "");
+        return false;
+    }
+    return true;
+}
+
+/* Whether the processes that are selected now are all that ever will be. */
+static bool selection_is_closed(const struct source_config *config)
+{
+    const struct selection *selection = &config->selection;
+
+    return !config->program && !config->control && !selection->children &&
+           !selection->comms.count && !selection->cgroups.count && !selection->uids.count;
+}
+
+static int attach_hints(struct op_probe *self)
+{
+    struct bpf_program *programs[] = {self->bpf->progs.hint_exec, self->bpf->progs.hint_rename,
+                                      self->bpf->progs.hint_fork};
+
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        if (bpf_program__autoload(programs[i]) &&
+            !(self->hints[i] = bpf_program__attach(programs[i])))
+            return fail("cannot attach %s: %m", bpf_program__name(programs[i]));
+    }
+    return 0;
+}
+
+static int attach(struct probe *probe, struct live *live, struct tidemark_bpf *bpf)
+{
+    struct op_probe *self = (struct op_probe *)probe;
+    const struct threads *threads = live_threads(live);
+    i32 program = live_program_pid(live);
+
+    self->live = live;
+    self->bpf = bpf;
+    self->watcher = watcher_new(bpf, self->spans);
+    self->pairing =
+        pairing_new(self->spans, (struct pairing_output){inject_op, inject_missed, self});
+    if (attach_hints(self))
+        return FAILED;
+    if (program)
+        watcher_expect(self->watcher, program, self->config->program[0]);
+    for (u32 i = 0; i < threads_limit(threads); i++) {
+        const struct thread *thread = threads_at(threads, i);
+
+        if (thread)
+            enter(self, &thread->who, thread->who.pid == program);
+    }
+    if (watcher_start(self->watcher) || (self->required && watcher_findings(self->watcher).refused))
+        return FAILED;
+    return selection_is_closed(self->config) && !spans_found(self) ? FAILED : 0;
+}
+
+static void message(struct probe *probe, const void *bytes, size_t size)
+{
+    pairing_add(((struct op_probe *)probe)->pairing, bytes);
+}
+
+static i64 catch_up(struct probe *probe, i64 ts)
+{
+    struct op_probe *self = (struct op_probe *)probe;
+    u64 losses = __atomic_load_n(&self->bpf->bss->op_losses, __ATOMIC_RELAXED);
+
+    if (losses != self->losses)
+        inject_loss(self, "probe hits", ts, (i64)(losses - self->losses),
+                    self->caught_up ? ts - self->caught_up : UNMEASURED);
+    self->losses = losses;
+    self->caught_up = ts;
+    return ts;
+}
+
+static void finish(struct probe *probe, i64 ts)
+{
+    struct op_probe *self = (struct op_probe *)probe;
+    i64 unfinished = pairing_unfinished(self->pairing);
+
+    self->finished = true;
+    catch_up(probe, ts);
+    watcher_stop(self->watcher);
+    if (spans_found(self) && unfinished)
+        log_note("%lld of the spans that began had not ended, and %s left out", unfinished,
+                 unfinished == 1 ? "is" : "are");
+    if (self->required && !self->spans->count && !watcher_findings(self->watcher).jvms)
+        log_note("there was no HotSpot JVM among the selected processes");
+}
+
+static void free_probe(struct probe *probe)
+{
+    struct op_probe *self = (struct op_probe *)probe;
+
+    for (size_t i = 0; i < COUNT_OF(self->hints); i++)
+        bpf_link__destroy(self->hints[i]);
+    watcher_free(self->watcher);
+    pairing_free(self->pairing);
+    map_free(&self->counted, NULL);
+    map_free(&self->processes, free);
+    free(self);
+}
+
+void op_probe_add(struct source_config *config, const span_list *spans, bool required)
+{
+    struct op_probe *self = xcalloc(1, sizeof(*self));
+
+    self->probe = (struct probe){
+        .messages = 1ULL << MESSAGE_OPS,
+        .configure = configure,
+        .attach = attach,
+        .message = message,
+        .catch_up = catch_up,
+        .observe = observe,
+        .finish = finish,
+        .free = free_probe,
+    };
+    self->config = config;
+    self->spans = spans;
+    self->required = required;
+    config->want |= WANT_OPS | WANT_THREADS;
+    *vec_add(&config->probes) = &self->probe;
+}
