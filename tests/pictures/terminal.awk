@@ -32,6 +32,8 @@ function draw(character, x, y) {
         fill(x, y, HEIGHT, paper)
     if (character == "▇")
         fill(x, y + 2, HEIGHT - 2, ink)
+    else if (character == "█")
+        fill(x, y, HEIGHT, ink)
     else if (character != " ")
         printf "<text x='%d' y='%d' fill='#%s'%s><![CDATA[%s]]></text>\n", x, y + 14, ink, \
             bold ? " font-weight='bold'" : "", character

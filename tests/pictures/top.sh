@@ -4,7 +4,7 @@ source "${0%/*}/../bench/lib.bash"
 source "${0%/*}/../bench/serve.bash"
 
 columns=100
-lines=21
+lines=14
 
 term() {
     LC_ALL=C.UTF-8 tmux -S "$TMP/tmux" -f /dev/null -u "$@"

@@ -86,11 +86,13 @@ static double awake_share(const struct past *past)
     return (double)awake_ns(past->ns) / (double)max_i64(past->dur_ns, 1);
 }
 
-/* The least of 1, 2, 5, 10, 20... percent that holds a share. */
+/* The least of 1, 2, 5, 10, 20 or 50 percent, or of whole threads, that holds a share. */
 static i64 round_scale(double share)
 {
     i64 percent = 1;
 
+    if (share > 1)
+        return (i64)(share + 0.99) * 100;
     for (int step = 0; (double)percent < share * 99; step++)
         percent = step % 3 == 1 ? percent * 5 / 2 : percent * 2;
     return percent;
@@ -122,7 +124,7 @@ static void draw_history(const struct detail *detail, const struct frame *shown,
         bar_cells(past->ns, past->dur_ns / 100 * percent, BINS, cells);
         for (int cell = 0; cell < BINS; cell++) {
             move(y + BINS - cell, left + length - 1 - age);
-            paint_block(cells[cell]);
+            paint_upright_block(cells[cell]);
         }
     }
 }
@@ -152,5 +154,5 @@ int draw_detail(struct screen *screen, int y, int bottom)
     draw_histogram(row ? row->totals : &nothing, y, width);
     if (COLS - width >= HISTOGRAM_WIDTH / 2)
         draw_history(detail, screen->frame, y, width + 1);
-    return y + 1 + BINS;
+    return y + 1 + BINS + (bottom - y > 2 * BINS);
 }

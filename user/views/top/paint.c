@@ -123,7 +123,7 @@ void paint_cell(int style, const char *text, int width, bool to_right)
     paint_until(style, end);
 }
 
-void paint_block(enum state state)
+static void paint_state(enum state state, const char *block)
 {
     static const char *const letters[STATE_COUNT] = {"R", "s", "W", "T", ".", "B"};
 
@@ -132,7 +132,17 @@ void paint_block(enum state state)
     else if (state == STATE_SLEEP)
         paint(state, paint_symbol("·", "."));
     else
-        paint(state, coloured ? paint_symbol("▇", "|") : letters[state]);
+        paint(state, coloured ? paint_symbol(block, "|") : letters[state]);
+}
+
+void paint_block(enum state state)
+{
+    paint_state(state, "▇");
+}
+
+void paint_upright_block(enum state state)
+{
+    paint_state(state, "█");
 }
 
 void bar_cells(const i64 ns[STATE_COUNT], i64 scale_ns, int cells, enum state *states)

@@ -33,8 +33,9 @@ int paint_width(const char *text);
 /* Blanks up to a column. */
 void paint_until(int style, int x);
 
-/* One cell of a bar. */
+/* One cell of a bar. A level bar keeps clear of the line above; an upright one joins it. */
 void paint_block(enum state state);
+void paint_upright_block(enum state state);
 
 /* Shares out `cells` among the states, awake ones first; `scale_ns` fills them all. */
 void bar_cells(const i64 ns[STATE_COUNT], i64 scale_ns, int cells, enum state *states);
