@@ -29,6 +29,7 @@ static void describe_sample(FILE *text, const struct sample *sample)
 {
     fprintf(text, "%d %d %lld %u", sample->state, sample->waker, sample->weight,
             sample->stack->cut);
+    fputs(sample->event ? sample->event : "-", text);
     for (u32 i = 0; i < sample->stack->depth; i++) {
         const struct frame *frame = sample->stack->frames[i];
 

@@ -154,6 +154,7 @@ static void emit_sample(struct simulation *simulation, struct thread *thread)
         .state = thread->state,
         .waker = thread->state == STATE_RUN && !draw(simulation, 4),
         .weight = 1 + (i64)draw(simulation, 9999),
+        .event = thread->state == STATE_RUN && draw(simulation, 2) ? "page-faults" : NULL,
     };
 
     emit(simulation, (struct event){EVENT_STACK, thread->cpu, .thread = thread, .sample = &sample});

@@ -110,6 +110,7 @@ static const struct member sample_members[] = {
     STATE(sample_record, sample.state),
     FLAG(sample_record, sample.waker),
     NUMBER(sample_record, sample.weight, 0, COUNT_LIMIT),
+    TEXT_OR_NULL(sample_record, sample.event),
 };
 
 static const struct member op_members[] = {

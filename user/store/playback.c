@@ -11,7 +11,6 @@
 struct choice {
     u64 id; /* 0 until the chooser has heard of it */
     bool recorded;
-    bool restarted; /* the recorder's choice changed, so its next EVENT_PRESENT has no growth */
 };
 
 enum phase {
@@ -151,10 +150,10 @@ static void present_anew(struct playback *playback, struct thread *thread, i64 t
 {
     struct trail *trail = trail_of(&playback->reader.trails, thread);
 
-    if (thread->state >= STATE_COUNT)
+    if (thread->state == STATE_DEAD)
         return;
     backlog_present(&playback->backlog, thread, trail, ts, thread->state);
-    if (thread->state != STATE_RUN)
+    if (thread->state != STATE_RUN && thread->state != STATE_UNKNOWN)
         backlog_stack(&playback->backlog, thread, &trail->held, ts);
 }
 
@@ -166,9 +165,8 @@ static void choose_again(struct playback *playback, struct played *played)
 
     choice->recorded = played->next.selected;
     played->next.selected = chooser_judge(playback->chooser, &played->next);
-    if (played->next.selected == thread->who.selected)
-        choice->restarted |= recorded_changes;
-    else if (!recorded_changes || !choice->recorded)
+    /* Where the recorder's choice changed too, the thread is presented next anyway. */
+    if (played->next.selected != thread->who.selected && !recorded_changes)
         present_anew(playback, thread, played->event.ts);
 }
 
@@ -189,10 +187,6 @@ static void choose(struct playback *playback, struct played *played)
     } else if (event->type == EVENT_EXIT) {
         chooser_remove(playback->chooser, &thread->who);
         choice->id = 0;
-    } else if (event->type == EVENT_PRESENT && choice->restarted) {
-        choice->restarted = false;
-        event->present.growth =
-            growth_estimate(thread, trail_of(&playback->reader.trails, thread)->mark_ts, event->ts);
     }
 }
 

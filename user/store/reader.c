@@ -125,14 +125,13 @@ static void recover(struct reader *reader, const struct thread_record *record)
 
     if (!same_identity(&thread->who, &record->who))
         backlog_add(&reader->backlog, EVENT_CHANGE, ts, -1, thread)->next = record->who;
-    if (thread->state != STATE_UNKNOWN)
+    if (thread->state != STATE_UNKNOWN || (trail->id && record->state >= STATE_COUNT))
         return;
     trail->id = record->who.id;
-    if (record->state >= STATE_COUNT)
-        return;
     trail->mark_ts = clamp_i64(ts - record->since_ns + record->mark_ns, -TIME_LIMIT, ts);
     thread->cpu = record->cpu;
-    backlog_present(&reader->backlog, thread, trail, ts, record->state);
+    backlog_present(&reader->backlog, thread, trail, ts,
+                    record->state < STATE_COUNT ? record->state : STATE_UNKNOWN);
     if (record->state != STATE_RUN && record->stack_state < STATE_COUNT)
         backlog_stack(&reader->backlog, thread,
                       &(struct sample){.stack = decoder_stack(reader->decoder, record->stack),
