@@ -1,7 +1,7 @@
 #include "store/accountant.h"
 
 #include "records/ledger.h"
-#include "store/format.h"
+#include "store/bytes.h"
 #include "store/trail.h"
 
 struct account {
@@ -9,8 +9,10 @@ struct account {
     struct life *life; /* NULL until it is first counted */
     bool counting;     /* it is selected, and its state is known */
     enum state began;
-    struct reading mark;
-    struct reading clocks;
+    i64 mark_ts;
+    struct growth owed;    /* of its clocks, and not yet covered by stretches */
+    struct totals *totals; /* as last looked up in this interval, or NULL */
+    i32 totals_cpu;
     /* Moved later by the time that is not counted, so that the ledger leaves that out. */
     i64 began_ts;
 };
@@ -69,57 +71,66 @@ INLINE struct account *account_of(struct accountant *accountant, const struct th
     return &accountant->accounts.items[thread->index];
 }
 
-INLINE i64 grow(i64 clock, i64 mark, i64 growth)
-{
-    return mark + clamp_i64(clock - mark + growth, -GROWTH_LIMIT, GROWTH_LIMIT);
-}
-
+/* Clocks count from the mark, so that no file can make them overflow. */
 INLINE struct stretch advance(struct account *account, i64 ts, const struct growth *growth)
 {
-    struct reading *clocks = &account->clocks;
+    struct reading mark = {account->mark_ts};
+    struct reading now = {ts, wrapping_add(account->owed.run_ns, growth->run_ns),
+                          wrapping_add(account->owed.queued_ns, growth->queued_ns)};
+    struct stretch stretch = account_advance(&mark, &now);
 
-    clocks->ts = ts;
-    clocks->run_ns = grow(clocks->run_ns, account->mark.run_ns, growth->run_ns);
-    clocks->queued_ns = grow(clocks->queued_ns, account->mark.queued_ns, growth->queued_ns);
-    return account_advance(&account->mark, clocks);
+    account->mark_ts = ts;
+    account->owed.run_ns = now.run_ns - mark.run_ns;
+    account->owed.queued_ns = now.queued_ns - mark.queued_ns;
+    return stretch;
 }
 
-static struct totals *totals_on(struct accountant *accountant, const struct account *account,
-                                int cpu)
+INLINE struct totals *totals_on(struct accountant *accountant, struct account *account, int cpu)
 {
-    return ledger_totals(accountant->ledger, account->life, cpu < 0 ? 0 : cpu);
+    if (UNLIKELY(!account->totals ||
+                 (account->totals_cpu != cpu && accountant->want & WANT_PER_CPU))) {
+        account->totals = ledger_totals(accountant->ledger, account->life, cpu < 0 ? 0 : cpu);
+        account->totals_cpu = cpu;
+    }
+    return account->totals;
 }
 
-/* Adds the open stretch to `ns` as far as the thread's state tells, and moves `mark` over it. */
-static void estimate_stretch(const struct account *account, struct reading *mark, i64 ts,
-                             i64 ns[STATE_COUNT])
+/* Adds the open stretch to `ns` as far as the thread's state tells, and returns its growth. */
+static struct growth estimate_stretch(const struct account *account, i64 ts, i64 ns[STATE_COUNT])
 {
-    struct growth growth = growth_estimate(account->thread, mark->ts, ts);
-    struct reading now = {ts, mark->run_ns + growth.run_ns, mark->queued_ns + growth.queued_ns};
-    struct stretch stretch = account_advance(mark, &now);
+    struct growth growth = growth_estimate(account->thread, account->mark_ts, ts);
+    struct stretch stretch =
+        account_advance(&(struct reading){account->mark_ts},
+                        &(struct reading){ts, growth.run_ns, growth.queued_ns});
 
     account_add(ns, &stretch, account->began, growth.throttled_ns);
+    return growth;
 }
 
-/* The mark is then ahead of the clocks, so the next growth pays for the estimate first. */
+/* Closes the open stretch by estimate. The next growth pays for that first. */
 static void split_stretch(struct accountant *accountant, struct account *account, i64 ts)
 {
-    estimate_stretch(account, &account->mark, ts,
-                     totals_on(accountant, account, account->thread->cpu)->ns);
+    struct growth growth =
+        estimate_stretch(account, ts, totals_on(accountant, account, account->thread->cpu)->ns);
+
+    account->mark_ts = ts;
+    account->owed.run_ns = wrapping_sub(account->owed.run_ns, growth.run_ns);
+    account->owed.queued_ns = wrapping_sub(account->owed.queued_ns, growth.queued_ns);
 }
 
 static void begin_life(struct accountant *accountant, struct account *account, i64 ts)
 {
     account->life = ledger_life(accountant->ledger, ++accountant->lives);
-    account->began_ts = account->mark.ts = ts;
+    account->totals = NULL;
+    account->began_ts = account->mark_ts = ts;
 }
 
-/* While a thread is not counted, mark.ts is the time up to which that has been allowed for. */
+/* While a thread is not counted, mark_ts is the time up to which that has been allowed for. */
 static void leave_out(const struct accountant *accountant, struct account *account, i64 ts)
 {
     account->began_ts =
-        max_i64(account->began_ts, accountant->interval_ts) + (ts - account->mark.ts);
-    account->mark.ts = ts;
+        max_i64(account->began_ts, accountant->interval_ts) + (ts - account->mark_ts);
+    account->mark_ts = ts;
 }
 
 static void resume(struct accountant *accountant, struct account *account,
@@ -133,7 +144,7 @@ static void resume(struct accountant *accountant, struct account *account,
     account->thread = thread;
     account->counting = true;
     account->began = state;
-    account->mark = account->clocks = (struct reading){ts};
+    account->owed = (struct growth){0};
 }
 
 static void suspend(struct accountant *accountant, struct account *account, i64 ts)
@@ -174,8 +185,8 @@ INLINE void switch_out(struct accountant *accountant, const struct event *event)
         return;
     }
 
-    i64 slice_ns = event->ts - account->mark.ts;
-    struct totals *totals = ledger_totals(accountant->ledger, account->life, event->cpu);
+    i64 slice_ns = event->ts - account->mark_ts;
+    struct totals *totals = totals_on(accountant, account, event->cpu);
     struct stretch stretch = advance(account, event->ts, &(struct growth){sw->prev_run_ns});
 
     account_add(totals->ns, &stretch, account->began, 0);
@@ -197,8 +208,8 @@ INLINE void switch_in(struct accountant *accountant, const struct event *event)
         return;
     }
 
-    i64 off_ns = event->ts - account->mark.ts;
-    struct totals *totals = ledger_totals(accountant->ledger, account->life, event->cpu);
+    i64 off_ns = event->ts - account->mark_ts;
+    struct totals *totals = totals_on(accountant, account, event->cpu);
     struct stretch stretch = advance(account, event->ts, &(struct growth){0, sw->next_queued_ns});
     i64 wait_ns = stretch_wait(&stretch, account->began, sw->next_throttled_ns);
 
@@ -280,7 +291,7 @@ static void add_thread_event(struct accountant *accountant, const struct event *
     } else if (event->type == EVENT_PRESENT) {
         add_present(accountant, account, event);
     } else if (event->type == EVENT_FORK && !account->counting) {
-        resume(accountant, account, event->thread, event->ts, STATE_WAIT);
+        resume(accountant, account, event->thread, event->ts, STATE_SLEEP);
     } else if (event->type == EVENT_EXEC || event->type == EVENT_CHANGE) {
         add_change(accountant, account, event);
     } else if (event->type == EVENT_EXIT) {
@@ -313,14 +324,14 @@ void accountant_add(struct accountant *accountant, const struct event *event)
 static void report_account(struct accountant *accountant, struct account *account, i64 ts)
 {
     i64 open_ns[STATE_COUNT] = {0};
-    struct reading mark = account->mark;
 
     if (account->counting)
-        estimate_stretch(account, &mark, ts, open_ns);
+        estimate_stretch(account, ts, open_ns);
     else
         leave_out(accountant, account, ts);
     life_identify(account->life, &account->thread->who, account->began_ts);
     life_set_open(account->life, open_ns, max_i64(account->thread->cpu, 0));
+    account->totals = NULL;
 }
 
 /* A recording has the number of online CPUs, but shows which they are only by their events. */

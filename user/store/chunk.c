@@ -200,13 +200,26 @@ struct chunk chunk_pack(struct packer *packer, const struct chunk_header *header
 
 static bool unpack_column(byte_list *column, size_t size, struct cursor packed)
 {
-    uLongf got = size;
+    vec_reserve(column, size + 1);
 
-    vec_reserve(column, size);
-    if (uncompress(column->items, &got, packed.at, packed.end - packed.at) != Z_OK)
-        return false;
-    column->count = got;
-    return got == size;
+    z_stream zlib = {
+        .next_in = packed.at,
+        .avail_in = packed.end - packed.at,
+        .next_out = column->items,
+        .avail_out = size,
+        .zalloc = zlib_alloc,
+        .zfree = zlib_free,
+    };
+
+    inflateInit(&zlib);
+    /* The chunk's own checksum has covered these bytes. */
+    inflateValidate(&zlib, false);
+
+    bool sound = inflate(&zlib, Z_FINISH) == Z_STREAM_END && !zlib.avail_out;
+
+    inflateEnd(&zlib);
+    column->count = sound ? size : 0;
+    return sound;
 }
 
 bool chunk_unpack(const struct chunk *chunk, unsigned wanted, byte_list columns[COLUMN_COUNT])
