@@ -159,6 +159,7 @@ static bool convert_thread_event(const struct event *event, struct ftrace_event 
         result->tid = ftrace_tid(event->next);
         return FILL(result, SCHED_PROCESS_EXEC, {.text = event->next->comm}, {result->tid}, tid);
     case EVENT_CHANGE:
+        result->tid = result->tid ? result->tid : ftrace_tid(who);
         return event_renames(event) &&
                FILL(result, TASK_RENAME, tid, comm, {.text = event->next->comm});
     case EVENT_EXIT:

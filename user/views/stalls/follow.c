@@ -7,6 +7,12 @@
 /* A move this soon after a wake-up is the choice of a CPU, and no part of a wait. */
 #define PLACEMENT_NS (20 * MICROSECOND)
 
+/* Without the switches between neighbours, their stretches have no known ends. */
+static bool is_followed(const struct stalls *stalls, const struct thread *thread)
+{
+    return thread->who.selected || stalls->run->has & WANT_NEIGHBOURS;
+}
+
 static void begin_stretch(struct track *track, enum state state, const struct event *event)
 {
     track->began = state == STATE_DEAD ? STATE_UNKNOWN : state;
@@ -106,6 +112,29 @@ static void switch_in(struct stalls *stalls, const struct event *event)
     track->began = STATE_RUN;
 }
 
+/* The thread that leaves a CPU was not seen to take it. Its run time says when it did. */
+static void mend_history(struct stalls *stalls, struct history *history, const struct event *event)
+{
+    struct slice *slice = history_last(history);
+    const struct thread *prev = event->thread;
+
+    if (slice->assumed && prev) {
+        name_slice(stalls, slice, prev, &prev->who);
+        return;
+    }
+    slice->kind = SLICE_UNKNOWN;
+    if (!prev || !track_is_off(track_of(stalls, prev)))
+        return;
+
+    struct track *track = track_of(stalls, prev);
+    i64 earliest = max_i64(slice->ts, max_i64(track->began_ts, track->queued_ts));
+    i64 ts = clamp_i64(event->ts - event->sw.prev_run_ns, earliest, event->ts);
+
+    track->cpu = event->cpu;
+    stalls_judge(stalls, prev, ts, false);
+    name_slice(stalls, history_begin(history, ts, SLICE_THREAD), prev, &prev->who);
+}
+
 static void on_switch(struct stalls *stalls, const struct event *event)
 {
     struct history *history = &stalls->histories[event->cpu];
@@ -114,20 +143,11 @@ static void on_switch(struct stalls *stalls, const struct event *event)
     const struct thread *next = event->sw.next;
 
     history->online = true;
-    if (UNLIKELY(!slice_is_of(slice, prev))) {
-        if (slice->assumed && prev)
-            name_slice(stalls, slice, prev, &prev->who);
-        else
-            slice->kind = SLICE_UNKNOWN;
-    }
-    /* The switches between neighbours may be unseen, and then so is the start of their stretches.
-     */
+    if (UNLIKELY(!slice_is_of(slice, prev)))
+        mend_history(stalls, history, event);
     if (prev)
         begin_stretch(track_of(stalls, prev),
-                      prev->who.selected || stalls->run->has & WANT_NEIGHBOURS
-                          ? event->sw.prev_state
-                          : STATE_UNKNOWN,
-                      event);
+                      is_followed(stalls, prev) ? event->sw.prev_state : STATE_UNKNOWN, event);
     if (next)
         switch_in(stalls, event);
     slice = history_begin(history, event->ts, SLICE_IDLE);
@@ -150,7 +170,7 @@ static void on_present(struct stalls *stalls, const struct event *event)
     }
     if (track->began == STATE_UNKNOWN) {
         track->busy_since = event->ts;
-        if (thread->who.selected || stalls->run->has & WANT_NEIGHBOURS)
+        if (is_followed(stalls, thread))
             begin_stretch(track, state, event);
     }
     if (state == STATE_RUN && event->cpu >= 0) {
@@ -166,7 +186,7 @@ static void on_fork(struct stalls *stalls, const struct event *event)
 {
     struct track *track = track_of(stalls, event->thread);
 
-    if (event->thread->who.selected || stalls->run->has & WANT_NEIGHBOURS)
+    if (is_followed(stalls, event->thread))
         begin_stretch(track, STATE_WAIT, event);
     track->creator_id = event->parent ? event->parent->who.id : 0;
     track->busy_since = event->ts;
