@@ -170,7 +170,7 @@ static const char zsh_middle[] = ")\n"
                                  "if [[ $command == -* ]]; then\n"
                                  "    command=stat\n"
                                  "elif ((CURRENT == 2)) || [[ $command == help ]]; then\n"
-                                 "    _describe command commands\n"
+                                 "    _describe command names\n"
                                  "    return\n"
                                  "else\n"
                                  "    shift words\n"
@@ -183,7 +183,7 @@ void generate_zsh(struct out *out)
     command_list commands = visible_commands();
 
     out_string(out, "#compdef tidemark\n# zsh completion for tidemark, from `tidemark generate "
-                    "zsh`\nlocal -a flags commands=(\n");
+                    "zsh`\nlocal -a flags names=(\n");
     vec_for_each (command, &commands) {
         out_printf(out, "    '%s:", (*command)->name);
         write_zsh_text(out, (*command)->summary);
