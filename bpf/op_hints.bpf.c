@@ -53,3 +53,18 @@ int BPF_PROG(hint_fork, struct task_struct *task)
 {
     return task->pid == task->tgid ? hint(task, HINT_PROGRAM) : 0;
 }
+
+/* The first probes must be in place before the timeline has told of any thread. */
+SEC("iter/task")
+int list_selected(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct op_thread thread = {};
+
+    if (!task || !selected_id(task))
+        return 0;
+    thread.pid = visible_pid(task);
+    bpf_probe_read_kernel_str(thread.comm, sizeof(thread.comm), task->comm);
+    bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
+    return 0;
+}

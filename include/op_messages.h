@@ -54,7 +54,8 @@ struct jvm_layout {
 
 #define MAX_JVM_LAYOUTS 64
 
-/* The cookie of the probe on a safepoint's end is the index of its layout, with this if it holds. */
+/* The cookie of the probe on a safepoint's end is the index of its layout, with this if it holds.
+ */
 #define COOKIE_FROM_BIRTH (1ULL << 32)
 
 /* The cookie of a span's probe. */
@@ -71,4 +72,10 @@ struct op_hint {
         HINT_JAVA,    /* the same, and that is the java launcher */
         HINT_JVM,     /* a JVM is starting in it */
     } hint;
+};
+
+/* A thread that is selected at the start. */
+struct op_thread {
+    i32 pid;
+    char comm[COMM_SIZE];
 };

@@ -3,7 +3,7 @@
 
 JDK17=$(compgen -G '/usr/lib/jvm/java-17-openjdk-*' | head -n 1)
 IFS=: read -ra OTHER_JDKS <<<"${TIDEMARK_JDKS:-}"
-CHURN=(-Xmx64m -XX:ParallelGCThreads=2 -XX:-UsePerfData -cp "$WORKLOADS/java" workloads.Churn)
+CHURN=(-Xmx64m -Xms64m -XX:ParallelGCThreads=2 -XX:-UsePerfData -cp "$WORKLOADS/java" workloads.Churn)
 LOG=$TMP/gc.log
 
 # logged_safepoints FILE...: a JSON array of [name, total, reach].

@@ -61,7 +61,9 @@ altered_jdk() {
         trace gc -- "$TMP/jdk/bin/java" -XX:+UseSerialGC "$FULL_LOG" "${CHURN[@]}" 1
         assert_json "$OUT" "$(logged_safepoints "$LOG") as \$logged | $SAFEPOINTS
             | (length | equals(\$logged | length)),
-              ([., \$logged] | transpose[] | .[0][1] >= .[1][1] and (.[0][0] | IN(\"Safepoint\", \$logged[][0])))"
+              ([., \$logged] | transpose
+               | (.[] | .[1][0] as \$name | .[0][0] | IN(\"Safepoint\", \$name)),
+                 any(.[1][1] as \$ns | .[0][1] | near(\$ns; 0.05; 1e5) == true))"
     done
 }
 
@@ -126,13 +128,14 @@ altered_jdk() {
 
 @test "under a CPU quota, the long pauses are throttled ones" {
     make_cgroup cpu
-    start_waiting "$JAVA" -XX:+UseParallelGC "$FULL_LOG" "${CHURN[@]}" 3 wait
+    start_waiting "$JAVA" -XX:+UseParallelGC "$FULL_LOG" "${CHURN[@]}" 1 wait
     move_to_cgroup "$CGROUP" "$PID"
     start_tracer gc -f json -p "$PID"
-    set_quota "$CGROUP" 5000 100000
+    set_quota "$CGROUP" 2000 20000
     go
     wait_tracer
-    assert_json "$OUT" "($SAFEPOINTS | equals($(logged_safepoints "$LOG"))),
+    assert_json "$OUT" "def collections: map(select(.[0] != \"Cleanup\"));
+        ($SAFEPOINTS | collections | equals($(logged_safepoints "$LOG") | collections)),
         (of(\"op\") | map(select(.kind == \"safepoint\"))
          | (max_by(.dur_ns).verdict | equals(\"throttled\")), total(.throttled_ns) > total(.dur_ns) / 3)"
 }

@@ -7,7 +7,7 @@ import java.io.IOException;
  * collection after each round. With "wait" it prints "ready" and starts on a line of input.
  */
 public class Churn {
-    private static final int LIVE = 200_000;
+    private static final int LIVE = 50_000;
     private static final Object[] live = new Object[LIVE];
 
     public static void main(String[] args) throws IOException {
@@ -17,7 +17,7 @@ public class Churn {
         }
         int slot = 0;
         for (int round = Integer.parseInt(args[0]); round > 0; round--) {
-            for (int i = 0; i < 3 * LIVE; i++) {
+            for (int i = 0; i < 10 * LIVE; i++) {
                 live[slot] = new byte[64];
                 slot = (slot + 7919) % LIVE;
             }

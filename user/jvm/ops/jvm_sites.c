@@ -82,7 +82,7 @@ static const struct file *study(struct jvm_files *files, const struct binary *li
 {
     const struct stat *status = &libjvm->status;
 
-    vec_for_each(file, &files->known) {
+    vec_for_each (file, &files->known) {
         if (file->status.st_dev == status->st_dev && file->status.st_ino == status->st_ino &&
             file->status.st_ctime == status->st_ctime && file->status.st_size == status->st_size)
             return file;

@@ -6,6 +6,9 @@
 #include "live/probe.h"
 #include "tidemark.skel.h"
 
+/* A JVM can be throttled for a whole period between the end of a pause and the news of it. */
+#define HOLD_NS (150 * MILLISECOND)
+
 struct process {
     i64 threads; /* that are selected */
 };
@@ -23,6 +26,7 @@ struct op_probe {
     struct pairing *pairing;
     struct map processes; /* by pid */
     struct map counted;   /* by thread id: its process */
+    i32 last_listed;
     u64 losses;
     i64 caught_up;
     bool finished;
@@ -31,10 +35,11 @@ struct op_probe {
 static int configure(struct probe *probe, struct tidemark_bpf *bpf)
 {
     struct op_probe *self = (struct op_probe *)probe;
-    int err = bpf_enable(bpf, "hint_exec hint_rename op_hints jvm_layouts on_safepoint "
-                              "on_safepoint_edge on_collection_edge on_safepoint_probe "
-                              "on_vm_operation on_pool_probe __bpf_usdt_specs "
-                              "__bpf_usdt_ip_to_spec_id");
+    int err =
+        bpf_enable(bpf, "list_selected hint_exec hint_rename op_hints jvm_layouts on_safepoint "
+                        "on_safepoint_edge on_collection_edge on_safepoint_probe "
+                        "on_vm_operation on_pool_probe __bpf_usdt_specs "
+                        "__bpf_usdt_ip_to_spec_id");
 
     bpf->rodata->hint_every_program = self->spans->count;
     if (err || !self->spans->count)
@@ -65,11 +70,11 @@ static void inject_missed(void *context, i64 ts, i64 count)
  * In a whole system, a JVM is known by its VM thread. With a filter, that may be left out while
  * threads that it stops are selected, so each process is looked into.
  */
-static bool is_worth_a_look(const struct op_probe *self, const struct identity *who, bool first)
+static bool is_worth_a_look(const struct op_probe *self, const char *comm, bool first)
 {
     const struct selection *selection = &self->config->selection;
 
-    if (!strcmp(who->comm, VM_THREAD))
+    if (!strcmp(comm, VM_THREAD))
         return true;
     return first && (self->spans->count || selection->tids.count || selection->comms.count ||
                      selection_excludes_some(selection) || self->config->control);
@@ -104,7 +109,7 @@ static void enter(struct op_probe *self, const struct identity *who, bool born)
         map_put(&self->counted, who->id, process);
         process->threads++;
     }
-    if (!born && is_worth_a_look(self, who, first))
+    if (!born && is_worth_a_look(self, who->comm, first))
         watcher_add(self->watcher, who->pid);
 }
 
@@ -169,10 +174,34 @@ static int attach_hints(struct op_probe *self)
     return 0;
 }
 
+static void add_listed(void *context, const void *record)
+{
+    struct op_probe *self = context;
+    const struct op_thread *thread = record;
+
+    if (thread->pid > 0 && thread->pid != live_program_pid(self->live) &&
+        is_worth_a_look(self, thread->comm, thread->pid != self->last_listed))
+        watcher_add(self->watcher, thread->pid);
+    self->last_listed = thread->pid;
+}
+
+static int add_selected(struct op_probe *self)
+{
+    struct bpf_link *link = bpf_program__attach_iter(self->bpf->progs.list_selected, NULL);
+
+    if (!link)
+        return fail("cannot list the selected threads: %m");
+
+    int err = bpf_iterate(link, sizeof(struct op_thread), add_listed, self);
+
+    bpf_link__destroy(link);
+    return err;
+}
+
 static int attach(struct probe *probe, struct live *live, struct tidemark_bpf *bpf)
 {
     struct op_probe *self = (struct op_probe *)probe;
-    const struct threads *threads = live_threads(live);
+
     i32 program = live_program_pid(live);
 
     self->live = live;
@@ -184,13 +213,8 @@ static int attach(struct probe *probe, struct live *live, struct tidemark_bpf *b
         return FAILED;
     if (program)
         watcher_expect(self->watcher, program, self->config->program[0]);
-    for (u32 i = 0; i < threads_limit(threads); i++) {
-        const struct thread *thread = threads_at(threads, i);
-
-        if (thread)
-            enter(self, &thread->who, thread->who.pid == program);
-    }
-    if (watcher_start(self->watcher) || (self->required && watcher_findings(self->watcher).refused))
+    if (add_selected(self) || watcher_start(self->watcher) ||
+        (self->required && watcher_findings(self->watcher).refused))
         return FAILED;
     return selection_is_closed(self->config) && !spans_found(self) ? FAILED : 0;
 }
@@ -210,7 +234,7 @@ static i64 catch_up(struct probe *probe, i64 ts)
                     self->caught_up ? ts - self->caught_up : UNMEASURED);
     self->losses = losses;
     self->caught_up = ts;
-    return ts;
+    return watcher_findings(self->watcher).jvms ? ts - HOLD_NS : ts;
 }
 
 static void finish(struct probe *probe, i64 ts)

@@ -137,7 +137,7 @@ static void add_pool(i64 *heap, const struct op_message *message)
 
 static struct collection *find_collection(struct actor *actor, const char *name)
 {
-    vec_for_each(collection, &actor->collections) {
+    vec_for_each (collection, &actor->collections) {
         if (!strcmp(collection->name, name))
             return collection;
     }
@@ -275,7 +275,7 @@ i64 pairing_unfinished(const struct pairing *pairing)
 {
     i64 count = pairing->abandoned;
 
-    map_for_each(entry, &pairing->actors)
+    map_for_each (entry, &pairing->actors)
         count += (i64)((struct actor *)entry->value)->spans.count;
     return count;
 }

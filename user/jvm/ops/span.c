@@ -75,7 +75,7 @@ int span_parse(span_list *spans, const char *text)
 
 void spans_free(span_list *spans)
 {
-    vec_for_each(span, spans)
+    vec_for_each (span, spans)
         free(span->text);
     vec_free(spans);
 }

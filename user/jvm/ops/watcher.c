@@ -160,7 +160,7 @@ static i64 retry(struct watcher *watcher)
 
     if (!watcher->context.spans->count)
         return 0;
-    map_for_each(entry, &watcher->processes) {
+    map_for_each (entry, &watcher->processes) {
         struct process *process = entry->value;
 
         if (process->retry_at && process->retry_at <= now_ns())
@@ -181,7 +181,7 @@ static bool take_orders(struct watcher *watcher)
 
     watcher->orders = (order_list){0};
     pthread_mutex_unlock(&watcher->lock);
-    vec_for_each(order, &orders) {
+    vec_for_each (order, &orders) {
         /* A hint may be later than the order, but one that is earlier must not undo a removal. */
         ring_buffer__consume(watcher->hints);
         if (!stopping)
@@ -191,8 +191,9 @@ static bool take_orders(struct watcher *watcher)
     ring_buffer__consume(watcher->hints);
 
     pthread_mutex_lock(&watcher->lock);
-    watcher->findings = (struct watcher_findings){watcher->context.jvms + watcher->context.bare_jvms,
-                                                  watcher->context.points_found, watcher->refused};
+    watcher->findings =
+        (struct watcher_findings){watcher->context.jvms + watcher->context.bare_jvms,
+                                  watcher->context.points_found, watcher->refused};
     pthread_mutex_unlock(&watcher->lock);
     return !stopping;
 }
@@ -211,7 +212,8 @@ static void *watch(void *context)
             free_process(watcher->gone.items[--watcher->gone.count]);
             continue;
         }
-        poll(ready, COUNT_OF(ready), next ? (int)(max_i64(next - now_ns(), 0) / MILLISECOND + 1) : -1);
+        poll(ready, COUNT_OF(ready),
+             next ? (int)(max_i64(next - now_ns(), 0) / MILLISECOND + 1) : -1);
         eventfd_read(watcher->wake_fd, &count);
     }
     return NULL;
@@ -315,7 +317,7 @@ void watcher_free(struct watcher *watcher)
     if (!watcher)
         return;
     watcher_stop(watcher);
-    vec_for_each(process, &watcher->gone)
+    vec_for_each (process, &watcher->gone)
         free_process(*process);
     vec_free(&watcher->gone);
     vec_free(&watcher->orders);

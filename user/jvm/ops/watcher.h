@@ -1,6 +1,7 @@
 /*
  * Keeps probes on the selected processes. It has a thread of its own, since it must answer a new
- * JVM within milliseconds, and the kernel takes far longer to remove a probe than a reader can wait.
+ * JVM within milliseconds, and the kernel takes far longer to remove a probe than a reader can
+ * wait.
  */
 #pragma once
 
