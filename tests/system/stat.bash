@@ -63,26 +63,23 @@ is_off_cpu() {
     read -r call _ <"$1/syscall" && [ "$call" != running ]
 }
 
+is_frozen() {
+    [ -z "$(grep -L '^State:.T' "/proc/$1"/task/*/status)" ] && ! grep -q running "/proc/$1"/task/*/syscall
+}
+
 # freeze PID: stops the process, so that the kernel's counters for it stand still.
 freeze() {
-    local task
     kill -STOP "$1"
-    for task in "/proc/$1"/task/*; do
-        wait_until grep -q '^State:.T' "$task/status"
-        wait_until is_off_cpu "$task"
-    done
+    wait_until is_frozen "$1"
 }
 
 # read_kernel PID MARK: adds a mark for each thread, with the kernel's counters for it.
 read_kernel() {
-    local task run wait status
-    for task in "/proc/$1"/task/*; do
-        read -r run wait _ <"$task/schedstat"
-        status=$(<"$task/status")
-        [[ $status =~ voluntary_ctxt_switches:.([0-9]+).nonvoluntary_ctxt_switches:.([0-9]+) ]]
-        printf '{"mark":"%s","tid":%d,"run_ns":%d,"wait_ns":%d,"voluntary":%d,"involuntary":%d}\n' \
-            "$2" "${task##*/}" "$run" "$wait" "${BASH_REMATCH[@]:1}"
-    done >>"$TMP/workload.notes"
+    awk -v mark="$2" '$1 == "Pid:" {tid = $2} /^voluntary/ {voluntary = $2} /^nonvoluntary/ {
+        file = FILENAME; sub(/status$/, "schedstat", file); getline line <file; close(file); split(line, ns)
+        printf "{\"mark\":\"%s\",\"tid\":%s,\"run_ns\":%s,\"wait_ns\":%s,\"voluntary\":%s,\"involuntary\":%s}\n",
+            mark, tid, ns[1], ns[2], voluntary, $2
+    }' "/proc/$1"/task/*/status >>"$TMP/workload.notes"
 }
 
 # thaw_and_trace SECONDS ARG...: traces $PID between two readings of the kernel's counters.
@@ -100,6 +97,6 @@ thaw_and_trace() {
 # expect FILTER: $OUT is well formed, lost nothing, and meets the filter, which may use stat.jq.
 expect() {
     cat "$TMP"/workload.* >"$TMP/marks" 2>/dev/null || true
-    assert_json "$OUT" "$(<"$SYSTEM_TESTS/stat.jq") well_formed, (last.lost | equals(0)), ($1)" \
+    assert_json "$OUT" "include \"stat\"; well_formed, (last.lost | equals(0)), ($1)" \
         --slurpfile marks "$TMP/marks"
 }

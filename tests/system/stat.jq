@@ -1,4 +1,5 @@
 # For `expect`. $marks holds what the workloads and the test wrote down.
+include "helpers";
 
 def ms: . * 1e6;
 def marks($mark): $marks | map(select(.mark == $mark));
