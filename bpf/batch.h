@@ -57,7 +57,10 @@ INLINE void *batch_room(struct cpu *cpu, u32 number)
     if (UNLIKELY(used >= BATCH_FULL) && !cpu->flushing && batch_send(cpu, number))
         used = header->used = header->sent = 0;
     PIN(used);
-    return used < BATCH_LIMIT ? cpu->batch.bytes + used : NULL;
+    if (used >= BATCH_LIMIT)
+        return NULL;
+    PIN(used);
+    return cpu->batch.bytes + used;
 }
 
 INLINE void batch_commit(struct cpu *cpu, struct message *message, enum message_type type, u32 size)

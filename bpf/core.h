@@ -13,15 +13,16 @@
 #define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))
 #define COMPILER_BARRIER() __asm__ volatile("" ::: "memory")
 
-/* Keeps the compiler from moving a bounds check to a copy that the verifier cannot connect. */
-#define PIN(variable) __asm__ volatile("" : "+r"(variable))
-
 /* Each file that names a map declares it, and the linker keeps one. */
 #define SHARED_MAP SEC(".maps") __weak
 
 extern const volatile struct settings settings;
+#define HARDIRQ_OR_NMI settings.hardirq_mask
 extern struct clocks clocks;
 extern struct shared shared;
+
+/* Set in a track's owner while a life is being begun, so that no hook takes it. */
+#define TRACK_NOT_READY 1ULL
 
 /* The part of a thread's state that each switch touches: one cache line. */
 struct track {
@@ -49,6 +50,7 @@ struct thread {
     i64 quota_mark;
     u64 id;
     u64 cgroup;
+    u64 stack_mark; /* see stack_off_cpu.bpf.c */
     i64 began_ts;
     i32 pid;
     i32 tid;
@@ -108,6 +110,12 @@ INLINE struct track *thread_track(struct thread *thread)
     if (!index--)
         return &thread->own;
     return bpf_map_lookup_elem(&tracks, &index);
+}
+
+/* For probe reads only. */
+INLINE struct task_struct *track_task(const struct track *track)
+{
+    return (struct task_struct *)(track->task & ~TRACK_NOT_READY);
 }
 
 /* NULL for the idle task, and for one that is neither selected nor part of a timeline. */
@@ -177,7 +185,22 @@ INLINE enum state state_from_bits(u32 bits)
     return STATE_SLEEP;
 }
 
-/* A pointer as a plain number, which a global function can take and probe reads can follow. */
+/* Says whether this is an interrupt. On x86 it is a per-CPU variable, found from the run queue. */
+INLINE u32 preempt_count(struct task_struct *current)
+{
+    u32 count = 0;
+
+    if (bpf_core_field_exists(current->thread_info.preempt_count))
+        return current->thread_info.preempt_count;
+    bpf_probe_read_kernel(&count, sizeof(count),
+                          (void *)current->se.cfs_rq->rq + settings.preempt_count_offset);
+    return count;
+}
+
+/*
+ * A pointer as a plain number, which a global function can take and probe reads can follow. Cold
+ * paths are global functions because the verifier checks those once, and others at every call.
+ */
 INLINE u64 address_of(const void *pointer)
 {
     u64 address = 0;

@@ -3,39 +3,35 @@
 #include "slots.h"
 #include "switch.h"
 
-/* Parks a stretch when there is no slot, or hands a slot what was parked. */
-static __noinline int park(struct task_struct *task, struct track *track, struct slot *slot,
-                           const i64 *ns)
+/* Parks a stretch when there is no slot. Otherwise `spent` takes back what was parked. */
+__noinline int park(struct thread *thread, struct track *track, struct open_stretch *spent, bool has_slot)
 {
-    struct thread *thread = thread_of(task);
-
-    if (!thread)
+    if (!thread || !track || !spent)
         return 0;
     for (int state = 0; state < STATE_COUNT; state++) {
-        i64 sum = thread->parked_ns[state] + ns[state];
-
-        thread->parked_ns[state] = slot ? 0 : sum;
-        if (slot)
-            slot->ns[state] += sum;
+        spent->ns[state] += thread->parked_ns[state];
+        thread->parked_ns[state] = has_slot ? 0 : spent->ns[state];
     }
-    track->parked = !slot;
+    track->parked = !has_slot;
     return 0;
 }
 
-INLINE struct slot *add_stretch(struct task_struct *task, struct track *track,
+INLINE struct slot *add_stretch(struct task_struct *task, struct track *track, enum state began,
                                 const struct stretch *stretch, i64 throttled_ns, u32 epoch)
 {
     struct slot *slot = slot_for(track->id, epoch);
 
     if (LIKELY(slot && !track->parked)) {
-        account_add(slot->ns, stretch, track->state, throttled_ns);
+        account_add(slot->ns, stretch, began, throttled_ns);
         return slot;
     }
 
-    i64 ns[STATE_COUNT] = {0};
+    struct open_stretch spent = {0};
 
-    account_add(ns, stretch, track->state, throttled_ns);
-    park(task, track, slot, ns);
+    account_add(spent.ns, stretch, began, throttled_ns);
+    park(thread_of(task), track, &spent, slot != NULL);
+    for (int state = 0; slot && state < STATE_COUNT; state++)
+        slot->ns[state] += spent.ns[state];
     return slot;
 }
 
@@ -57,7 +53,7 @@ INLINE void count_out(struct task_struct *prev, struct track *track, enum state 
                       u32 epoch)
 {
     struct stretch stretch = close_run(prev, track, now, epoch);
-    struct slot *slot = add_stretch(prev, track, &stretch, 0, epoch);
+    struct slot *slot = add_stretch(prev, track, track->state, &stretch, 0, epoch);
 
     if (LIKELY(slot)) {
         slot->voluntary += growth(&track->voluntary, prev->nvcsw);
@@ -67,16 +63,16 @@ INLINE void count_out(struct task_struct *prev, struct track *track, enum state 
     }
     leave_cpu(prev, track, state, now);
     if (UNLIKELY(state == STATE_DEAD))
-        bury(prev, track, track->mark.ts);
+        life_bury(thread_of(prev), track, track->mark.ts);
 }
 
 INLINE void count_in(struct task_struct *next, struct track *track, i64 now, i64 rq_clock,
                      u32 epoch)
 {
     struct stretch stretch = close_off(next, track, now, rq_clock, epoch);
-    i64 throttled = quota_taken(next, track, stretch.queued_ns, now);
+    i64 throttled = throttled_part(next, track, &stretch, now);
     i64 wait = stretch_wait(&stretch, track->state, throttled);
-    struct slot *slot = add_stretch(next, track, &stretch, throttled, epoch);
+    struct slot *slot = add_stretch(next, track, track->state, &stretch, throttled, epoch);
 
     enter_cpu(track);
     if (UNLIKELY(!slot)) {

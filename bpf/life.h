@@ -5,58 +5,46 @@
 #pragma once
 
 #include "filter.h"
-#include "pidns.h"
 #include "stretch.h"
 
-static __noinline __attribute__((unused)) int life_describe(struct task_struct *task,
-                                                            const struct thread *thread,
-                                                            const struct track *track,
-                                                            struct thread_message *message)
+int life_describe(const struct thread *thread, const struct track *track,
+                  struct thread_message *message);
+
+/* A description in the ring, since one is too large for the stack. Follow with life_send(). */
+INLINE struct thread_message *life_message(const struct thread *thread, const struct track *track)
 {
-    *message = (struct thread_message){
-        .head = {MESSAGE_THREAD, sizeof(*message)},
-        .selected = track->selected,
-        .id = thread->id,
-        .life = track->id,
-        .cgroup = thread->cgroup,
-        .began_ts = thread->began_ts,
-        .pid = thread->pid,
-        .tid = thread->tid,
-        .ppid = settings.timeline ? visible_pid(task->real_parent) : 0,
-        .uid = task->real_cred->euid.val,
-        .epoch = track->epoch,
-        .cpu = (i32)bpf_get_smp_processor_id(),
-        .at_cut = thread->at_cut,
-        .at_end.cpu = task->se.cfs_rq->rq->cpu,
-        .at_end.state = track->watched ? track->state : STATE_UNKNOWN,
-    };
-    __builtin_memcpy(message->comm, task->comm, COMM_SIZE);
-    __builtin_memcpy(message->process, task->group_leader->comm, COMM_SIZE);
-    return 0;
+    if (!shared.started)
+        return NULL;
+
+    struct thread_message *message = bpf_ringbuf_reserve(&ring, sizeof(*message), 0);
+
+    if (message)
+        life_describe(thread, track, message);
+    else
+        __sync_fetch_and_add(&shared.lost_threads, 1);
+    return message;
 }
 
-INLINE void life_tell(struct thread_message *message, enum thread_news news, i64 ts)
+INLINE void life_send(struct thread_message *message, enum thread_news news, i64 ts)
 {
     message->news = news;
     message->ts = ts;
-    if (shared.started && !message_send(message, sizeof(*message)))
-        __sync_fetch_and_add(&shared.lost_threads, 1);
+    bpf_ringbuf_submit(message, ring_wake_flag(0));
 }
 
-/* Whether this caller is the one to end the life. */
-INLINE bool life_claim_end(struct thread *thread)
-{
-    return __sync_lock_test_and_set(&thread->living, 0);
-}
+/* What a life begins with. */
+struct birth {
+    u64 task;
+    i64 ts;
+    u64 cgroup;
+    bool selected;
+    bool newborn;
+};
 
-/* Gives back the life's bit and its entry of `tracks`. */
-INLINE void life_release(struct thread *thread, struct track *track)
-{
-    bool selected = track->selected;
+int life_begin(struct thread *thread, const struct birth *birth);
 
-    bit_release(thread);
-    track->watched = track->selected = false;
-    __sync_lock_test_and_set(&track->task, 0);
-    if (selected && __sync_fetch_and_add(&shared.selected, -1) == 1 && shared.ends_with_targets)
-        message_urge(MESSAGE_TARGETS_GONE);
-}
+/* Ends a life at the thread's last switch. */
+int life_bury(struct thread *thread, struct track *track, i64 now);
+
+/* Ends a life at any other time. Its open stretch goes with the message. */
+int life_end(struct thread *thread, enum thread_news news, i64 now);

@@ -1,164 +1,69 @@
 /* The cold hooks. Each has one thread reviewed, which may end its life and begin another. */
 #include "cgroup.h"
 #include "life.h"
+#include "pidns.h"
 #include "select.h"
 
 /* Why a thread is reviewed, and what was found. */
 struct review {
     struct candidate candidate;
-    i64 ts;
-    u64 cgroup;
+    struct birth birth; /* of the life that it should have */
     u64 parent;
     u32 news; /* THREAD_PRESENT when nothing is known to have happened */
     bool followed;
     bool launched;
-    bool selected;
 };
 
-INLINE u64 new_id(void)
+__noinline int review_tell(struct thread *thread, const struct review *review, enum thread_news news)
 {
-    return __sync_fetch_and_add(&shared.last_id, 1) + FIRST_THREAD_ID;
-}
+    struct track *track = thread && settings.timeline ? thread_track(thread) : NULL;
+    struct thread_message *message = track && review ? life_message(thread, track) : NULL;
 
-static __noinline int tell(struct task_struct *task, struct thread *thread,
-                           const struct review *review, enum thread_news news)
-{
-    struct track *track = thread_track(thread);
-    struct thread_message message;
-
-    if (!track || !settings.timeline)
+    if (!message)
         return 0;
-    life_describe(task, thread, track, &message);
-    __builtin_memcpy(message.comm, review->candidate.comm, COMM_SIZE);
-    __builtin_memcpy(message.process, review->candidate.process, COMM_SIZE);
-    message.parent = review->parent;
-    life_tell(&message, news, review->ts);
+    __builtin_memcpy(message->comm, review->candidate.comm, COMM_SIZE);
+    __builtin_memcpy(message->process, review->candidate.process, COMM_SIZE);
+    message->parent = review->parent;
+    life_send(message, news, review->birth.ts);
     return 0;
 }
 
-/* Ends a life that no last switch has ended. Its open stretch goes with the message. */
-static __noinline int end_life(struct task_struct *task, struct thread *thread,
-                               enum thread_news news, i64 now)
+__noinline int review_apply(struct thread *thread, const struct review *review)
 {
-    struct track *track = thread_track(thread);
-    struct thread_message message;
-    struct moment moment;
-
-    if (!track || !life_claim_end(thread))
+    if (!thread || !review)
         return 0;
-    life_describe(task, thread, track, &message);
-    if (track->watched && settings.switches) {
-        moment.on_cpu = read_task(task, now, &moment.reading);
-        message.epoch = READ_ONCE(clocks.epoch);
-        moment.ts = clocks.cut_ts;
-        if (track->epoch != message.epoch)
-            stretch_until(task, thread, track, &moment, &message.at_cut);
-        moment.ts = now;
-        stretch_until(task, thread, track, &moment, &message.at_end);
-    }
-    life_tell(&message, news, now);
-    life_release(thread, track);
-    return 0;
-}
 
-/* The owner's address has a low bit set until the track is ready, so that no hook takes it. */
-INLINE struct track *claim_track(struct task_struct *task, struct thread *thread, u64 address)
-{
-    u32 index = task->pid & settings.track_mask;
-    struct track *track = bpf_map_lookup_elem(&tracks, &index);
-
-    if (track && !__sync_val_compare_and_swap(&track->task, 0, address | 1)) {
-        thread->track_index = index + 1;
-        return track;
-    }
-    thread->track_index = 0;
-    return &thread->own;
-}
-
-static __noinline int start_clocks(struct task_struct *task, struct track *track, bool newborn,
-                                   i64 now)
-{
-    bool on_cpu = read_task(task, now, &track->mark);
-
-    track->voluntary = task->nvcsw;
-    track->involuntary = task->nivcsw;
-    track->migrations = task->se.nr_migrations;
-    track->quota_marked = track->parked = false;
-    track->state = on_cpu ? STATE_RUN : STATE_SLEEP;
-    if (on_cpu || newborn)
-        return 0;
-    track->state = state_from_bits(task->__state);
-    if (track->state == STATE_WAIT && quota_holds(task))
-        track->state = STATE_THROTTLED;
-    if (quota_matters(task))
-        quota_mark(task, track, now);
-    return 0;
-}
-
-static __noinline int begin_life(struct task_struct *task, struct thread *thread,
-                                 const struct review *review)
-{
-    struct track *track = claim_track(task, thread, review->candidate.task);
-    u64 life = thread->id && settings.timeline ? thread->id : new_id();
-
-    if (!thread->id)
-        thread->id = life;
-    thread->cgroup = review->cgroup;
-    thread->at_cut = (struct open_stretch){.state = STATE_UNKNOWN};
-    __builtin_memset(thread->parked_ns, 0, sizeof(thread->parked_ns));
-
-    track->id = life;
-    track->selected = review->selected;
-    track->watched = review->selected || settings.neighbours;
-    track->epoch = READ_ONCE(clocks.epoch);
-    /* An interval ended during this review, and the iterator may have passed the thread by. */
-    thread->began_ts = max_i64(review->ts, clocks.cut_ts);
-    if (track->watched)
-        bit_hold(thread, task->pid);
-    if (review->selected) {
-        __sync_fetch_and_add(&shared.selected, 1);
-        shared.ever_selected = true;
-    }
-    start_clocks(task, track, review->news == THREAD_FORK, thread->began_ts);
-    __sync_lock_test_and_set(&track->task, review->candidate.task);
-    thread->living = true;
-    return 0;
-}
-
-static __noinline int apply(struct task_struct *task, struct thread *thread, struct review *review)
-{
+    const struct birth *birth = &review->birth;
+    struct task_struct *task = (struct task_struct *)birth->task;
     struct track *track = thread->living ? thread_track(thread) : NULL;
-    u32 uid = task->real_cred->euid.val;
+    u32 uid = BPF_CORE_READ(task, real_cred, euid.val);
+    u32 tid = BPF_CORE_READ(task, pid);
     u32 news = review->news == THREAD_PRESENT && uid != thread->uid ? THREAD_CHANGE : review->news;
-    bool same_life =
-        track && track->selected == review->selected && thread->cgroup == review->cgroup;
+    bool same_life = track && track->selected == birth->selected && thread->cgroup == birth->cgroup;
 
-    /* A thread that execs takes its leader's tid. */
-    if (same_life && thread->bit_tid && thread->bit_tid != (u32)task->pid) {
+    if (!same_life) {
+        life_end(thread, THREAD_PAUSE, birth->ts);
+    } else if (thread->bit_tid && thread->bit_tid != tid) {
+        /* A thread that execs takes its leader's tid. */
         bit_release(thread);
-        bit_hold(thread, task->pid);
+        bit_hold(thread, tid);
     }
-    if (track && !same_life)
-        end_life(task, thread, THREAD_PAUSE, review->ts);
     thread->pid = review->candidate.pid;
     thread->tid = visible_tid(task);
     thread->uid = uid;
-    if (!same_life && (review->selected || settings.timeline)) {
-        begin_life(task, thread, review);
+    if (!same_life && (birth->selected || settings.timeline)) {
+        life_begin(thread, birth);
         if (news != THREAD_FORK)
-            tell(task, thread, review, THREAD_RESUME);
-        if (news == THREAD_CHANGE)
-            return 0;
+            review_tell(thread, review, THREAD_RESUME);
     }
-    if (news != THREAD_PRESENT)
-        tell(task, thread, review, news);
-    return 0;
+    return news == THREAD_PRESENT ? 0 : review_tell(thread, review, news);
 }
 
 /* `review` has the candidate, the news, and what a new thread inherits. */
-static __noinline int review_task(struct task_struct *task, struct review *review)
+INLINE int review_task(struct task_struct *task, struct review *review)
 {
     struct thread *thread = thread_of(task);
+    struct birth *birth = &review->birth;
     i32 tid = review->candidate.tid;
 
     if (!tid)
@@ -170,19 +75,16 @@ static __noinline int review_task(struct task_struct *task, struct review *revie
     }
 
     int verdict = candidate_judge(&review->candidate);
-    bool inherits = review->followed || review->launched;
+    bool inherits = review->followed | review->launched;
 
-    review->selected = (verdict | inherits) == VERDICT_INCLUDED;
-    if (!thread && !review->selected && !inherits && !settings.timeline)
+    birth->selected = (verdict | inherits) == VERDICT_INCLUDED;
+    if (!thread && !birth->selected && !inherits && !settings.timeline)
         return 0;
     thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!thread) {
-        __sync_fetch_and_add(&shared.lost_threads, 1);
-        message_urge(MESSAGE_REVIEW);
-        return 0;
-    }
-    /* Another hook is at this thread, and may have read what is now out of date. */
-    if (__sync_lock_test_and_set(&thread->locked, 1)) {
+    /* No memory just now; or another hook is at this thread, and may have read what is out of date. */
+    if (!thread || __sync_lock_test_and_set(&thread->locked, 1)) {
+        if (!thread)
+            __sync_fetch_and_add(&shared.lost_threads, 1);
         message_urge(MESSAGE_REVIEW);
         return 0;
     }
@@ -190,9 +92,11 @@ static __noinline int review_task(struct task_struct *task, struct review *revie
         thread->first_tid = tid;
     thread->followed = review->followed;
     thread->launched = review->launched;
-    review->cgroup = cgroup_identify(review->candidate.task);
-    review->ts = clock_now();
-    apply(task, thread, review);
+    birth->task = review->candidate.task;
+    birth->newborn = review->news == THREAD_FORK;
+    birth->cgroup = cgroup_identify(birth->task);
+    birth->ts = clock_now();
+    review_apply(thread, review);
     __sync_lock_test_and_set(&thread->locked, 0);
     return 0;
 }
@@ -275,9 +179,8 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 SEC("tp_btf/sched_process_free")
 int BPF_PROG(on_free, struct task_struct *task)
 {
-    struct thread *thread = thread_of(task);
-
-    return thread && thread->living ? end_life(task, thread, THREAD_EXIT, clock_now()) : 0;
+    life_end(thread_of(task), THREAD_EXIT, clock_now());
+    return 0;
 }
 
 /* Makes the first selection, and later ones that no hook can. */
@@ -290,10 +193,8 @@ int review_all(struct bpf_iter__task *context)
     if (!task)
         return 0;
     if (task->__state & TASK_DEAD) {
-        struct thread *thread = thread_of(task);
-
-        if (thread && (u64)task->se.cfs_rq->rq->curr != (u64)task)
-            end_life(task, thread, THREAD_EXIT, clock_now());
+        if ((u64)task->se.cfs_rq->rq->curr != (u64)task)
+            life_end(thread_of(task), THREAD_EXIT, clock_now());
         return 0;
     }
     review_start(&review, task, THREAD_PRESENT);

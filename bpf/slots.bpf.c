@@ -39,6 +39,23 @@ __noinline int slot_spill(u32 cpu_number, u32 index)
     return 1;
 }
 
+/* Bare counters are pinned, so each runs either all the time or never. */
+INLINE long read_event(u32 index, struct bpf_perf_event_value *value, const struct bpf_perf_event_value *last)
+{
+    if (!settings.bare_counters)
+        return bpf_perf_event_read_value(&perf_events, index, value, sizeof(*value));
+
+    i64 count = (i64)bpf_perf_event_read(&perf_events, index);
+
+    *value = *last;
+    value->enabled++;
+    if (count >= 0) {
+        value->counter = count;
+        value->running++;
+    }
+    return 0;
+}
+
 __noinline int slot_count_event(u64 life, u32 epoch, u32 index)
 {
     struct cpu *cpu = this_cpu();
@@ -46,17 +63,18 @@ __noinline int slot_count_event(u64 life, u32 epoch, u32 index)
     u64 event = index;
 
     PIN(event);
-    if (!settings.counters || !cpu || event >= MAX_COUNTERS ||
-        bpf_perf_event_read_value(&perf_events,
-                                  bpf_get_smp_processor_id() * settings.counters + event, &value,
-                                  sizeof(value)))
+    if (!settings.counters || !cpu || event >= MAX_COUNTERS)
         return 0;
 
     struct bpf_perf_event_value *last = &cpu->counters[event];
+
+    if (read_event(bpf_get_smp_processor_id() * settings.counters + event, &value, last))
+        return 0;
+
     struct slot *slot = life ? slot_for(life, epoch) : NULL;
 
     /* There is no baseline for an event just opened, at the start or after CPU hotplug. */
-    if (slot && last->enabled && value.enabled >= last->enabled) {
+    if (slot && last->enabled && value.enabled >= last->enabled && value.counter >= last->counter) {
         slot->counters[event].count += value.counter - last->counter;
         slot->counters[event].enabled_ns += value.enabled - last->enabled;
         slot->counters[event].running_ns += value.running - last->running;

@@ -7,8 +7,8 @@ int snapshot(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
     struct thread *thread = task ? thread_of(task) : NULL;
     struct track *track = thread && thread->living ? thread_track(thread) : NULL;
-    struct thread_message message;
-    struct moment moment;
+    struct thread_message message = {0};
+    struct moment moment = {0};
 
     if (!track)
         return 0;
@@ -16,12 +16,12 @@ int snapshot(struct bpf_iter__task *context)
     /* The switch hook may be at this thread on another CPU, so this only reads, and from a copy. */
     struct track copy = *track;
 
-    life_describe(task, thread, &copy, &message);
-    message.ts = moment.ts = clocks.cut_ts;
+    life_describe(thread, &copy, &message);
+    message.ts = clocks.cut_ts;
     message.at_cut.state = STATE_UNKNOWN;
     if (copy.watched && settings.switches) {
-        moment.on_cpu = read_task(task, clock_now(), &moment.reading);
-        stretch_until(task, thread, &copy, &moment, &message.at_cut);
+        moment_read(&copy, clock_now(), &moment);
+        stretch_until(thread, &copy, &moment, message.ts, &message.at_cut);
         COMPILER_BARRIER();
         if (READ_ONCE(track->epoch) == clocks.epoch)
             message.at_cut = thread->at_cut;

@@ -4,10 +4,6 @@
 #include "batch.h"
 #include "life.h"
 
-/* Clocks of different CPUs, and our anchoring of them, differ by less than this when all is well.
- */
-#define CLOCK_NOISE_NS (100 * MICROSECOND)
-
 /* Bits for the two threads of a switch. */
 enum {
     SIDE_PREV = 1,
@@ -39,23 +35,6 @@ INLINE struct track *confirm(struct task_struct *task)
     return track;
 }
 
-static __noinline __attribute__((unused)) int
-rare_reading(struct task_struct *task, struct track *track, struct moment *moment, u32 epoch)
-{
-    /* A switch was missed, or the life began in the middle of one. */
-    if ((track->state == STATE_RUN) != moment->on_cpu) {
-        moment->reading.run_ns = (i64)task->se.sum_exec_runtime;
-        moment->reading.queued_ns = queued_total(task, moment->reading.ts - clocks.rq_offset);
-        if (track->state == STATE_RUN)
-            track->state = STATE_SLEEP;
-    }
-    if (track->mark.ts - moment->reading.ts > CLOCK_NOISE_NS)
-        __sync_fetch_and_add(&shared.clamped, 1);
-    if (track->epoch != epoch)
-        stretch_keep_cut(task, track, moment, epoch);
-    return 0;
-}
-
 /* Closes a thread's stretch. Of its two totals, only the one that the stretch grew is read. */
 INLINE struct stretch close_stretch(struct task_struct *task, struct track *track,
                                     struct reading now, bool on_cpu, u32 epoch)
@@ -64,7 +43,7 @@ INLINE struct stretch close_stretch(struct task_struct *task, struct track *trac
                  now.ts < track->mark.ts)) {
         struct moment moment = {.reading = now, .on_cpu = on_cpu};
 
-        rare_reading(task, track, &moment, epoch);
+        stretch_prepare(thread_of(task), track, &moment, epoch);
         now = moment.reading;
     }
     return account_advance(&track->mark, &now);
@@ -80,9 +59,18 @@ INLINE struct stretch close_run(struct task_struct *prev, struct track *track, i
 INLINE struct stretch close_off(struct task_struct *next, struct track *track, i64 now,
                                 i64 rq_clock, u32 epoch)
 {
-    struct reading reading = {now, track->mark.run_ns, queued_total(next, rq_clock)};
+    i64 queued = queued_total(next->sched_info.run_delay, next->sched_info.last_queued, rq_clock);
+    struct reading reading = {now, track->mark.run_ns, queued};
 
     return close_stretch(next, track, reading, false, epoch);
+}
+
+INLINE i64 throttled_part(struct task_struct *next, const struct track *track,
+                          const struct stretch *stretch, i64 now)
+{
+    if (LIKELY(!quota_may_have_taken(next, track)))
+        return 0;
+    return clamp_i64(quota_taken(thread_of(next), track, stretch->queued_ns, now), 0, stretch->queued_ns);
 }
 
 /* Older kernels pass the state that a thread asked for even when a signal kept it runnable. */
@@ -97,7 +85,7 @@ INLINE void leave_cpu(struct task_struct *prev, struct track *track, enum state 
 {
     track->state = state;
     if (UNLIKELY(quota_matters(prev)))
-        quota_mark(prev, track, now);
+        quota_mark(thread_of(prev), track, now);
 }
 
 INLINE void enter_cpu(struct track *track)
@@ -106,29 +94,3 @@ INLINE void enter_cpu(struct track *track)
     track->quota_marked = false;
 }
 
-/* A thread's last switch. */
-static __noinline __attribute__((unused)) int bury(struct task_struct *task, struct track *track,
-                                                   i64 now)
-{
-    struct thread *thread = thread_of(task);
-    struct cpu *cpu = this_cpu();
-
-    if (!thread || !cpu || !life_claim_end(thread))
-        return 0;
-
-    u32 number = bpf_get_smp_processor_id();
-    struct thread_message *message =
-        settings.timeline ? batch_event(cpu, number, now) : batch_room(cpu, number);
-
-    if (message) {
-        life_describe(task, thread, track, message);
-        __builtin_memcpy(message->at_end.ns, thread->parked_ns, sizeof(thread->parked_ns));
-        message->news = THREAD_EXIT;
-        message->ts = now;
-        batch_commit(cpu, &message->head, MESSAGE_THREAD, sizeof(*message));
-    } else if (!settings.timeline) {
-        __sync_fetch_and_add(&shared.lost_threads, 1);
-    }
-    life_release(thread, track);
-    return 0;
-}

@@ -73,8 +73,7 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
     }
     if (in && in->watched) {
         struct stretch stretch = close_off(next, in, now, rq_clock, epoch);
-        i64 throttled =
-            clamp_i64(quota_taken(next, in, stretch.queued_ns, now), 0, stretch.queued_ns);
+        i64 throttled = throttled_part(next, in, &stretch, now);
 
         event.next_throttled_ns = throttled;
         event.next_queued_ns = stretch_wait(&stretch, in->state, throttled) + throttled;
@@ -85,7 +84,7 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
     if (wanted || (settings.neighbours && !settings.min_wait_ns && event.prev != event.next))
         send_switch(cpu, number, &event, next);
     if (UNLIKELY(event.prev_state == STATE_DEAD) && out)
-        bury(prev, out, now);
+        life_bury(thread_of(prev), out, now);
     return 0;
 }
 
@@ -96,19 +95,7 @@ INLINE u64 watched_id(struct task_struct *task)
     return track && track->watched ? track->id : 0;
 }
 
-/* Says whether this is an interrupt. On x86 it is a per-CPU variable, found from the run queue. */
-INLINE u32 preempt_count(struct task_struct *current)
-{
-    u32 count = 0;
-
-    if (bpf_core_field_exists(current->thread_info.preempt_count))
-        return current->thread_info.preempt_count;
-    bpf_probe_read_kernel(&count, sizeof(count),
-                          (void *)current->se.cfs_rq->rq + settings.preempt_count_offset);
-    return count;
-}
-
-INLINE int send_wake(struct task_struct *task)
+INLINE int send_wake(struct task_struct *task, bool first)
 {
     u64 id = watched_id(task);
     struct cpu *cpu = id ? this_cpu() : NULL;
@@ -120,7 +107,8 @@ INLINE int send_wake(struct task_struct *task)
     u32 context = preempt_count(current) & (SERVING_SOFTIRQ | HARDIRQ_OR_NMI);
     u32 number = bpf_get_smp_processor_id();
     u64 waker = context ? 0 : id_on_cpu(current, track_of(current), number);
-    i64 now = batch_time(cpu, clock_now());
+    /* A first wake-up is announced once the thread is queued, so the clock would be too late. */
+    i64 now = batch_time(cpu, first ? (i64)task->sched_info.last_queued + clocks.rq_offset - 1 : clock_now());
     struct wake_message *message = batch_event(cpu, number, now);
 
     if (!message)
@@ -139,13 +127,13 @@ INLINE int send_wake(struct task_struct *task)
 SEC("tp_btf/sched_waking")
 int BPF_PROG(trace_wake, struct task_struct *task)
 {
-    return send_wake(task);
+    return send_wake(task, false);
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(trace_first_wake, struct task_struct *task)
 {
-    return send_wake(task);
+    return send_wake(task, true);
 }
 
 SEC("tp_btf/sched_migrate_task")

@@ -72,11 +72,15 @@ INLINE void account_add(i64 ns[STATE_COUNT], const struct stretch *stretch, enum
                         i64 throttled_ns)
 {
     i64 throttled = clamp_i64(throttled_ns, 0, stretch->queued_ns);
+    u64 rest = rest_state(began);
 
+    PIN(rest);
+    if (rest >= STATE_COUNT)
+        return;
     ns[STATE_RUN] += stretch->run_ns;
     ns[STATE_WAIT] += stretch->queued_ns - throttled;
     ns[STATE_THROTTLED] += throttled;
-    ns[rest_state(began)] += stretch->rest_ns;
+    ns[rest] += stretch->rest_ns;
 }
 
 /* The wait that a stretch off the CPU ended with: runnable, and not held by a quota. */

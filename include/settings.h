@@ -28,6 +28,7 @@ struct settings {
     bool idle;
     bool histograms;
     bool cgroups;
+    bool bare_counters; /* the kernel gives an event's count without its times */
 
     bool includes; /* the selection starts from nothing, not from the whole system */
     bool by_id;
@@ -45,6 +46,7 @@ struct settings {
     u32 slot_words;
     u32 counters;
     u32 wake_bytes; /* the reader is woken when this much is waiting */
+    u32 hardirq_mask; /* the bits of preempt_count that are set in an interrupt or NMI */
     i64 min_wait_ns;
     i64 preempt_count_offset; /* from a CPU's run queue */
     u64 cgroup_filter_keys[MAX_CGROUP_FILTERS];

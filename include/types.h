@@ -18,6 +18,13 @@ typedef unsigned long long u64;
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Keeps the compiler from moving a bounds check to where the BPF verifier cannot connect it. */
+#ifdef __bpf__
+#define PIN(variable) __asm__ volatile("" : "+r"(variable))
+#else
+#define PIN(variable) (void)0
+#endif
+
 #define MICROSECOND 1000LL
 #define MILLISECOND 1000000LL
 #define SECOND 1000000000LL

@@ -14,9 +14,8 @@
 #define TASK_NOLOAD 0x400
 #define TASK_RTLOCK_WAIT 0x1000
 
-/* Parts of preempt_count. */
+/* A part of preempt_count. The one for hard interrupts has moved: see settings.hardirq_mask. */
 #define SERVING_SOFTIRQ 0x100
-#define HARDIRQ_OR_NMI 0xff0000
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

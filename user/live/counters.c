@@ -67,6 +67,7 @@ static int follow_cpu(struct counters *counters, struct kernel *kernel, size_t e
     }
     if (!kernel->online[cpu] || *fd >= 0)
         return 0;
+    counters->attributes[event].pinned = kernel->settings->bare_counters;
     *fd = open_event(&counters->attributes[event], -1, cpu);
     if (*fd >= 0 && !bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.perf_events), &index, fd, 0))
         return 1;
@@ -108,6 +109,21 @@ int counters_follow_cpus(struct counters *counters, struct kernel *kernel)
 unsigned counters_missing(const struct counters *counters)
 {
     return counters->missing;
+}
+
+/* libbpf's own probe does not know the words in which those kernels refuse it. */
+bool counters_have_times(void)
+{
+    const struct bpf_insn call[] = {
+        {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    char log[1024] = "";
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = sizeof(log), .log_level = 1);
+
+    /* It cannot load, for want of arguments. What matters is whether that is the complaint. */
+    bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL", call, COUNT_OF(call), &options);
+    return !strstr(log, "cannot use helper") && !strstr(log, "unknown func");
 }
 
 bool counters_have_hardware(void)

@@ -219,26 +219,28 @@ static i64 per_cpu_offset(const struct btf *btf, const char *name)
     return -1;
 }
 
-/* BPF could name the variable, but only on kernels whose kallsyms lists data. */
-int host_preempt_count_offset(i64 *offset)
+/* BPF could name x86's per-CPU variable, but only on kernels whose kallsyms lists data. */
+int host_find_preempt_count(struct settings *settings)
 {
-#ifdef __x86_64__
     struct btf *btf = btf__parse_raw(KERNEL_BTF);
 
     if (!btf)
         return fail("cannot read " KERNEL_BTF ": %m");
 
+    bool in_task = member_offset(btf, BTF_KIND_STRUCT, "thread_info", "preempt_count") >= 0;
     i64 queue = per_cpu_offset(btf, "runqueues");
     i64 count = per_cpu_offset(btf, "__preempt_count");
     i64 hot = per_cpu_offset(btf, "pcpu_hot"); /* its home from 6.2 to 6.14 */
+    /* Kernels with this function count the disabling of interrupts in bits 16 to 23. */
+    bool counts_disabling = btf__find_by_name_kind(btf, "_local_interrupt_enable", BTF_KIND_FUNC) > 0;
 
     if (count < 0 && hot >= 0)
         count = hot + member_offset(btf, BTF_KIND_STRUCT, "pcpu_hot", "preempt_count");
     btf__free(btf);
-    if (queue < 0 || count < 0)
+    if (!in_task && (queue < 0 || count < 0))
         return fail("the kernel's BTF lacks per-CPU variables, which tell a waker from an "
                     "interrupt: use a kernel built with pahole 1.18 or later");
-    *offset = count - queue;
-#endif
+    settings->preempt_count_offset = count - queue;
+    settings->hardirq_mask = counts_disabling ? 0x7f000000 : 0x7fff0000;
     return 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/alloc.h"
-#include "types.h"
+#include "settings.h"
 
 struct finding {
     const char *name;
@@ -26,5 +26,5 @@ int host_online_cpus(bool *online, int limit);
 
 bool host_in_pid_namespace(void);
 
-/* Where x86 keeps a CPU's preempt_count, from its run queue. Returns 0 or FAILED. */
-int host_preempt_count_offset(i64 *offset);
+/* Sets where preempt_count is and how it is laid out. Returns 0 or FAILED. */
+int host_find_preempt_count(struct settings *settings);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "live/counters.h"
 #include "live/host.h"
 #include "live/probe.h"
 
@@ -30,7 +31,7 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
-    return log_is_verbose() && level != LIBBPF_DEBUG ? vfprintf(stderr, format, args) : 0;
+    return log_is_verbose() && (level != LIBBPF_DEBUG || getenv("VDEBUG")) ? vfprintf(stderr, format, args) : 0;
 }
 
 static int enable_one(void *object, const char *name)
@@ -108,7 +109,7 @@ static int choose_programs(struct kernel *kernel, const struct source_config *co
     int err = 0;
 
     bpf_object__for_each_program (program, kernel->bpf->obj)
-        bpf_program__set_autoload(program, false);
+        {bpf_program__set_autoload(program, false); if (getenv("VDEBUG")) bpf_program__set_log_level(program, 4);}
     bpf_object__for_each_map (map, kernel->bpf->obj)
         bpf_map__set_autocreate(map, bpf_map__is_internal(map));
     for (size_t i = 0; i < COUNT_OF(choices) && !err; i++)
@@ -133,8 +134,9 @@ static int choose_settings(struct kernel *kernel, const struct source_config *co
                            selection_excludes_some(&config->selection) || host_in_pid_namespace());
     settings->cpu_limit = kernel->cpu_limit;
     settings->counters = config->counters.count;
+    settings->bare_counters = settings->counters && !counters_have_times();
     settings->min_wait_ns = config->min_wait_ns;
-    return want & WANT_WAKES ? host_preempt_count_offset(&settings->preempt_count_offset) : 0;
+    return want & WANT_WAKES ? host_find_preempt_count(settings) : 0;
 }
 
 int kernel_open(struct kernel **opened, const struct source_config *config)

@@ -126,7 +126,6 @@ static int finish_timeline(struct live *live, i64 *ts)
         *ts = max_i64(live->deadline, live->complete_ts);
     else if (session->kernel->settings->switches || timeline_is_stale(session->timeline))
         err = timeline_snapshot(session->timeline, ts);
-    kernel_detach(session->kernel);
     feed_flush(&session->feed);
     vec_for_each (probe, &session->config->probes) {
         if ((*probe)->finish)
