@@ -4,7 +4,8 @@
 #include "switch.h"
 
 /* Parks a stretch when there is no slot. Otherwise `spent` takes back what was parked. */
-__noinline int park(struct thread *thread, struct track *track, struct open_stretch *spent, bool has_slot)
+__noinline int park(struct thread *thread, struct track *track, struct open_stretch *spent,
+                    bool has_slot)
 {
     if (!thread || !track || !spent)
         return 0;

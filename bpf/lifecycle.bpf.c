@@ -14,7 +14,8 @@ struct review {
     bool launched;
 };
 
-__noinline int review_tell(struct thread *thread, const struct review *review, enum thread_news news)
+__noinline int review_tell(struct thread *thread, const struct review *review,
+                           enum thread_news news)
 {
     struct track *track = thread && settings.timeline ? thread_track(thread) : NULL;
     struct thread_message *message = track && review ? life_message(thread, track) : NULL;
@@ -81,7 +82,8 @@ INLINE int review_task(struct task_struct *task, struct review *review)
     if (!thread && !birth->selected && !inherits && !settings.timeline)
         return 0;
     thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    /* No memory just now; or another hook is at this thread, and may have read what is out of date. */
+    /* No memory just now; or another hook is at this thread, and may have read what is out of date.
+     */
     if (!thread || __sync_lock_test_and_set(&thread->locked, 1)) {
         if (!thread)
             __sync_fetch_and_add(&shared.lost_threads, 1);

@@ -90,7 +90,8 @@ __noinline int quota_mark(struct thread *thread, struct track *track, i64 now)
     return 0;
 }
 
-__noinline i64 quota_taken(const struct thread *thread, const struct track *track, i64 queued_ns, i64 now)
+__noinline i64 quota_taken(const struct thread *thread, const struct track *track, i64 queued_ns,
+                           i64 now)
 {
     if (!thread || !track || !HAS_QUOTAS)
         return 0;

@@ -40,7 +40,8 @@ __noinline int slot_spill(u32 cpu_number, u32 index)
 }
 
 /* Bare counters are pinned, so each runs either all the time or never. */
-INLINE long read_event(u32 index, struct bpf_perf_event_value *value, const struct bpf_perf_event_value *last)
+INLINE long read_event(u32 index, struct bpf_perf_event_value *value,
+                       const struct bpf_perf_event_value *last)
 {
     if (!settings.bare_counters)
         return bpf_perf_event_read_value(&perf_events, index, value, sizeof(*value));

@@ -1,6 +1,7 @@
 #include "stretch.h"
 
-/* Clocks of different CPUs, and our anchoring of them, differ by less than this when all is well. */
+/* Clocks of different CPUs, and our anchoring of them, differ by less than this when all is well.
+ */
 #define CLOCK_NOISE_NS (100 * MICROSECOND)
 
 INLINE void read_totals(struct task_struct *task, struct reading *reading)
@@ -12,14 +13,16 @@ INLINE void read_totals(struct task_struct *task, struct reading *reading)
     reading->run_ns = (i64)BPF_CORE_READ(task, se.sum_exec_runtime);
 }
 
-/* The kernel charges a running thread at each tick. This adds the time since, less what was stolen. */
+/* The kernel charges a running thread at each tick. This adds the time since, less what was stolen.
+ */
 INLINE i64 run_total_on_cpu(struct task_struct *task, struct rq *rq, i64 now)
 {
     i64 clock = (i64)BPF_CORE_READ(rq, clock);
     i64 stolen = clock - (i64)BPF_CORE_READ(rq, clock_task);
     i64 charged_at = (i64)BPF_CORE_READ(task, se.exec_start);
 
-    return (i64)BPF_CORE_READ(task, se.sum_exec_runtime) + now - clocks.rq_offset - stolen - charged_at;
+    return (i64)BPF_CORE_READ(task, se.sum_exec_runtime) + now - clocks.rq_offset - stolen -
+           charged_at;
 }
 
 __noinline int moment_read(const struct track *track, i64 now, struct moment *moment)
@@ -66,7 +69,8 @@ __noinline int stretch_until(const struct thread *thread, const struct track *tr
     struct reading mark = track->mark;
     i64 excess = moment->reading.ts - max_i64(ts, mark.ts);
     struct stretch stretch = account_advance(&mark, &moment->reading);
-    i64 throttled = stretch.queued_ns ? quota_taken(thread, track, stretch.queued_ns, moment->reading.ts) : 0;
+    i64 throttled =
+        stretch.queued_ns ? quota_taken(thread, track, stretch.queued_ns, moment->reading.ts) : 0;
 
     stretch_shorten(&stretch, excess);
     __builtin_memcpy(open->ns, thread->parked_ns, sizeof(open->ns));
@@ -93,7 +97,8 @@ INLINE void keep_cut(struct thread *thread, const struct track *track, const str
     thread->at_cut.ns[STATE_RUN] += beyond * !moment->on_cpu;
 }
 
-__noinline int stretch_prepare(struct thread *thread, struct track *track, struct moment *moment, u32 epoch)
+__noinline int stretch_prepare(struct thread *thread, struct track *track, struct moment *moment,
+                               u32 epoch)
 {
     if (!track || !moment)
         return 0;

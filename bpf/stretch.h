@@ -26,7 +26,7 @@ int stretch_until(const struct thread *thread, const struct track *track,
                   const struct moment *moment, i64 ts, struct open_stretch *open);
 
 /*
- * For a switch that is not routine: the thread's first of an interval, one that does not follow from
- * its state, or one dated before its mark. It may correct the moment.
+ * For a switch that is not routine: the thread's first of an interval, one that does not follow
+ * from its state, or one dated before its mark. It may correct the moment.
  */
 int stretch_prepare(struct thread *thread, struct track *track, struct moment *moment, u32 epoch);

@@ -70,7 +70,8 @@ INLINE i64 throttled_part(struct task_struct *next, const struct track *track,
 {
     if (LIKELY(!quota_may_have_taken(next, track)))
         return 0;
-    return clamp_i64(quota_taken(thread_of(next), track, stretch->queued_ns, now), 0, stretch->queued_ns);
+    return clamp_i64(quota_taken(thread_of(next), track, stretch->queued_ns, now), 0,
+                     stretch->queued_ns);
 }
 
 /* Older kernels pass the state that a thread asked for even when a signal kept it runnable. */
@@ -93,4 +94,3 @@ INLINE void enter_cpu(struct track *track)
     track->state = STATE_RUN;
     track->quota_marked = false;
 }
-

@@ -108,7 +108,8 @@ INLINE int send_wake(struct task_struct *task, bool first)
     u32 number = bpf_get_smp_processor_id();
     u64 waker = context ? 0 : id_on_cpu(current, track_of(current), number);
     /* A first wake-up is announced once the thread is queued, so the clock would be too late. */
-    i64 now = batch_time(cpu, first ? (i64)task->sched_info.last_queued + clocks.rq_offset - 1 : clock_now());
+    i64 now = batch_time(cpu, first ? (i64)task->sched_info.last_queued + clocks.rq_offset - 1
+                                    : clock_now());
     struct wake_message *message = batch_event(cpu, number, now);
 
     if (!message)

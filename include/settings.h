@@ -45,7 +45,7 @@ struct settings {
     u32 slot_mask;
     u32 slot_words;
     u32 counters;
-    u32 wake_bytes; /* the reader is woken when this much is waiting */
+    u32 wake_bytes;   /* the reader is woken when this much is waiting */
     u32 hardirq_mask; /* the bits of preempt_count that are set in an interrupt or NMI */
     i64 min_wait_ns;
     i64 preempt_count_offset; /* from a CPU's run queue */

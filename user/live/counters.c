@@ -119,10 +119,12 @@ bool counters_have_times(void)
         {.code = BPF_JMP | BPF_EXIT},
     };
     char log[1024] = "";
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = sizeof(log), .log_level = 1);
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = sizeof(log),
+                .log_level = 1);
 
     /* It cannot load, for want of arguments. What matters is whether that is the complaint. */
-    bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL", call, COUNT_OF(call), &options);
+    bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL", call, COUNT_OF(call),
+                  &options);
     return !strstr(log, "cannot use helper") && !strstr(log, "unknown func");
 }
 

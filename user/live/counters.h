@@ -16,7 +16,8 @@ int counters_follow_cpus(struct counters *counters, struct kernel *kernel);
 /* A bit for each event that this host cannot count. */
 unsigned counters_missing(const struct counters *counters);
 
-/* Whether BPF may read an event's times with its count. Some stable 6.12 kernels lost that helper. */
+/* Whether BPF may read an event's times with its count. Some stable 6.12 kernels lost that helper.
+ */
 bool counters_have_times(void);
 
 bool counters_have_hardware(void);

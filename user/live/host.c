@@ -232,7 +232,8 @@ int host_find_preempt_count(struct settings *settings)
     i64 count = per_cpu_offset(btf, "__preempt_count");
     i64 hot = per_cpu_offset(btf, "pcpu_hot"); /* its home from 6.2 to 6.14 */
     /* Kernels with this function count the disabling of interrupts in bits 16 to 23. */
-    bool counts_disabling = btf__find_by_name_kind(btf, "_local_interrupt_enable", BTF_KIND_FUNC) > 0;
+    bool counts_disabling =
+        btf__find_by_name_kind(btf, "_local_interrupt_enable", BTF_KIND_FUNC) > 0;
 
     if (count < 0 && hot >= 0)
         count = hot + member_offset(btf, BTF_KIND_STRUCT, "pcpu_hot", "preempt_count");

@@ -31,7 +31,7 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
-    return log_is_verbose() && (level != LIBBPF_DEBUG || getenv("VDEBUG")) ? vfprintf(stderr, format, args) : 0;
+    return log_is_verbose() && level != LIBBPF_DEBUG ? vfprintf(stderr, format, args) : 0;
 }
 
 static int enable_one(void *object, const char *name)
@@ -109,7 +109,7 @@ static int choose_programs(struct kernel *kernel, const struct source_config *co
     int err = 0;
 
     bpf_object__for_each_program (program, kernel->bpf->obj)
-        {bpf_program__set_autoload(program, false); if (getenv("VDEBUG")) bpf_program__set_log_level(program, 4);}
+        bpf_program__set_autoload(program, false);
     bpf_object__for_each_map (map, kernel->bpf->obj)
         bpf_map__set_autocreate(map, bpf_map__is_internal(map));
     for (size_t i = 0; i < COUNT_OF(choices) && !err; i++)
