@@ -34,11 +34,11 @@ struct stack {
  *
  * STATE_RUN: a perf sample, which stands for `weight` events (nanoseconds, for a clock).
  *
- * STATE_WAIT, _THROTTLED, _SLEEP, _BLOCKED: where it stayed during a stretch off the CPU. The sample
- * comes after the switch that begins the stretch (or the thread's first EVENT_PRESENT) and no later
- * than just after the switch that ends it, before the thread next leaves a CPU. Durations come from
- * the switches. `weight` is 1, or N when it was taken for one in N stretches as short as this one,
- * which is then under 1 ms. If a stretch has two samples, the later one counts.
+ * STATE_WAIT, _THROTTLED, _SLEEP, _BLOCKED: where it stayed during a stretch off the CPU. The
+ * sample comes after the switch that begins the stretch (or the thread's first EVENT_PRESENT) and
+ * no later than just after the switch that ends it, before the thread next leaves a CPU. Durations
+ * come from the switches. `weight` is 1, or N when it was taken for one in N stretches as short as
+ * this one, which is then under 1 ms. If a stretch has two samples, the later one counts.
  *
  * A waker's sample has STATE_RUN and weight 0. It comes just after the EVENT_WAKE that it caused,
  * if both threads are selected and the one that it woke had been off the CPU for 1 ms.

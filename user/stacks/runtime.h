@@ -9,7 +9,8 @@ struct cursor {
     u64 sp;
     u64 fp;
     bool interrupted; /* pc is the next instruction to run, not a return address */
-    /* The general registers in the machine's own numbering, while pc is the sampled one; or NULL. */
+    /* The general registers in the machine's own numbering, while pc is the sampled one; or NULL.
+     */
     const u64 *registers;
 };
 

@@ -1,0 +1,228 @@
+/* Copying the used part of a thread's stack into a record for the loader. */
+#pragma once
+
+#include "pidns.h"
+#include "stack_record.h"
+#include "stack_x86_64.h"
+
+/* A copy begins and ends on a multiple of this. */
+#define CHUNK_BYTES 512
+
+/* A stack pointer this near to the top of a thread's own stack is taken to be on it. */
+#define OWN_STACK_BYTES (64 << 20)
+
+/* What is copied of a stack whose top is not known, such as a coroutine's. */
+#define FOREIGN_STACK_BYTES (64 << 10)
+
+#define PROCESS_CELLS 4096
+
+extern u64 stacks_lost;
+extern const volatile u32 stack_wake_bytes;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4096);
+} stack_ring SHARED_MAP;
+
+/* Processes share a cell by the low bits of their pid, which at worst has /proc read needlessly. */
+struct process_cell {
+    u64 file_maps; /* how often they have mapped a file privately */
+    u64 announced; /* the image that the loader was last woken for */
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, PROCESS_CELLS);
+    __type(key, u32);
+    __type(value, struct process_cell);
+} stack_processes SHARED_MAP;
+
+/* How a program reaches the memory of a thread. */
+enum reach {
+    REACH_CURRENT, /* it is mapped on this CPU */
+    REACH_REMOTE,  /* only for a program that may sleep */
+};
+
+struct extent {
+    u64 base;
+    u32 size;
+};
+
+/* What a record says besides the stack. */
+struct occasion {
+    i64 ts;
+    i64 since;
+    i64 weight;
+    u64 thread;
+    u8 state;
+    u8 flags;
+};
+
+INLINE struct process_cell *cell_of(struct task_struct *task)
+{
+    return bpf_map_lookup_elem(&stack_processes, &(u32){task->tgid % (u32)PROCESS_CELLS});
+}
+
+/* Not in exit, nor in exec between the old memory and the new program. */
+INLINE bool has_user_stack(struct task_struct *task)
+{
+    return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->end_code;
+}
+
+/* On failure the bytes are zeros. */
+INLINE bool read_user(void *to, u32 size, u64 address, struct task_struct *task, enum reach reach)
+{
+    const void *from = (const void *)address; // NOLINT(performance-no-int-to-ptr)
+
+    if (reach == REACH_REMOTE)
+        return !bpf_copy_from_user_task(to, size, from, task, 0);
+    return !bpf_probe_read_user(to, size, from);
+}
+
+/* Where a stack ends that is neither the first thread's nor a pthread's, or too deep to tell. */
+INLINE u64 distant_top(struct task_struct *task, u64 sp, enum reach reach)
+{
+    u64 bounds[2];
+    u64 top = sp | (PAGE_BYTES - 1);
+
+    if (task->mm->start_stack - sp < OWN_STACK_BYTES)
+        return task->mm->start_stack;
+    /* A goroutine's descriptor begins with the bounds of its stack. */
+    if (read_user(bounds, sizeof(bounds), goroutine(task), task, reach) && bounds[0] <= sp &&
+        sp < bounds[1] && bounds[1] - bounds[0] < OWN_STACK_BYTES)
+        return bounds[1];
+    if (task->pid != task->tgid && thread_pointer(task) - sp < OWN_STACK_BYTES)
+        return thread_pointer(task);
+    for (int i = 0; i < FOREIGN_STACK_BYTES / PAGE_BYTES; i++) {
+        if (!read_user(bounds, 1, top + 1, task, reach))
+            break;
+        top += PAGE_BYTES;
+    }
+    return top;
+}
+
+/* Thread libraries put a thread's own data just above its stack. */
+INLINE struct extent stack_extent(struct task_struct *task, enum reach reach)
+{
+    if (!has_user_stack(task))
+        return (struct extent){0};
+
+    u64 sp = user_sp(task);
+    u64 base = (sp - RED_ZONE) & -CHUNK_BYTES;
+    u64 top = task->mm->start_stack;
+
+    if (top - sp > MAX_STACK_BYTES)
+        top = thread_pointer(task);
+    if (top - sp > MAX_STACK_BYTES)
+        top = distant_top(task, sp, reach);
+
+    u64 size = (top - base + CHUNK_BYTES - 1) & -CHUNK_BYTES;
+
+    return (struct extent){base, size < MAX_STACK_BYTES ? size : MAX_STACK_BYTES};
+}
+
+/* In pieces that keep within a page, since a page that was never touched cannot be read. */
+INLINE void copy_stack(struct bpf_dynptr *record, struct task_struct *task, struct extent extent,
+                       enum reach reach)
+{
+    /* On the stack, where the verifier does not follow its value from one round to the next. */
+    volatile u32 done = 0;
+
+    for (int i = 0; i < MAX_STACK_BYTES / PAGE_BYTES + 2 * PAGE_BYTES / CHUNK_BYTES; i++) {
+        u32 at = done;
+        u32 offset = sizeof(struct stack_record) + at;
+        u64 address = extent.base + at;
+        void *to = address % PAGE_BYTES ? NULL : bpf_dynptr_data(record, offset, PAGE_BYTES);
+
+        if (to) {
+            read_user(to, PAGE_BYTES, address, task, reach);
+            done = at + PAGE_BYTES;
+            continue;
+        }
+        to = bpf_dynptr_data(record, offset, CHUNK_BYTES);
+        if (!to)
+            break;
+        read_user(to, CHUNK_BYTES, address, task, reach);
+        done = at + CHUNK_BYTES;
+    }
+}
+
+/* Returns whether the loader has yet to hear of this image. */
+INLINE bool describe_process(struct stack_record *record, struct task_struct *task)
+{
+    struct process_cell *cell = cell_of(task);
+    struct mm_struct *mm = task->mm;
+    u64 execs = ((struct task_struct___stack *)task)->self_exec_id;
+    bool is_copy = task->group_leader->flags & PF_FORKNOEXEC;
+
+    if (!cell)
+        return false;
+    record->pid = visible_pid(task);
+    record->tid = visible_tid(task);
+    record->ppid = is_copy ? visible_pid(task->real_parent) : 0;
+    record->image = (struct image){
+        .id = task->group_leader->start_time + execs + mm->start_stack,
+        .version = cell->file_maps << 32 ^ mm->exec_vm,
+        .start_stack = mm->start_stack,
+        .end_code = mm->end_code,
+    };
+    bpf_probe_read_kernel(record->registers, sizeof(record->registers), user_registers(task));
+
+    u64 key = record->image.id + record->image.version;
+
+    if (cell->announced == key)
+        return false;
+    cell->announced = key;
+    return true;
+}
+
+/*
+ * Reserves a record and fills in all but the user stack's bytes. `context` is the program's, for
+ * the current task's kernel stack, or NULL for that of a task which is on no CPU. Returns the flag
+ * to submit it with, or 0 when the ring is full: then it must be discarded.
+ */
+INLINE u64 record_begin(struct bpf_dynptr *reserved, void *context, struct task_struct *task,
+                        const struct occasion *occasion, struct extent extent)
+{
+    struct stack_record *record = NULL;
+
+    if (!bpf_ringbuf_reserve_dynptr(&stack_ring, sizeof(*record) + extent.size, 0, reserved))
+        record = bpf_dynptr_data(reserved, 0, sizeof(*record));
+    if (!record) {
+        __sync_fetch_and_add(&stacks_lost, 1);
+        return 0;
+    }
+
+    i64 bytes = context ? bpf_get_stack(context, record->kernel, sizeof(record->kernel), 0)
+                        : bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);
+
+    record->kernel_depth = (u64)max_i64(bytes, 0) / sizeof(u64);
+    record->ts = occasion->ts;
+    record->since = occasion->since;
+    record->weight = occasion->weight;
+    record->thread = occasion->thread;
+    record->state = occasion->state;
+    record->flags = occasion->flags | (extent.base ? RECORD_HAS_USER : 0);
+    record->base = extent.base;
+    record->size = extent.size;
+    /* The loader must read a new image's mappings before the process can end. */
+    if ((extent.base && describe_process(record, task)) ||
+        bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) >= stack_wake_bytes)
+        return BPF_RB_FORCE_WAKEUP;
+    return BPF_RB_NO_WAKEUP;
+}
+
+/* Sends the stack of a thread whose memory is mapped on this CPU. */
+INLINE void send_stack(void *context, struct task_struct *task, const struct occasion *occasion,
+                       struct extent extent)
+{
+    struct bpf_dynptr record;
+    u64 wake = record_begin(&record, context, task, occasion, extent);
+
+    if (!wake) {
+        bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+        return;
+    }
+    copy_stack(&record, task, extent, REACH_CURRENT);
+    bpf_ringbuf_submit_dynptr(&record, wake);
+}

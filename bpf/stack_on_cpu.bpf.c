@@ -1,0 +1,56 @@
+/* The stacks of running threads, and the hook that notices libraries being loaded. */
+#include "stack_copy.h"
+
+#define MAP_SHARED 0x1
+#define MAP_ANONYMOUS 0x20
+
+u64 stacks_lost;
+const volatile u32 stack_wake_bytes = 0;
+
+/* Returning 0 keeps perf from writing a sample of its own. */
+SEC("perf_event")
+int stack_sample(struct bpf_perf_event_data *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct occasion occasion = {.thread = selected_id(task), .state = STATE_RUN};
+
+    if (!occasion.thread)
+        return 0;
+    occasion.ts = clock_now();
+    occasion.weight = (i64)context->sample_period;
+    send_stack(context, task, &occasion, stack_extent(task, REACH_CURRENT));
+    return 0;
+}
+
+/* The size of a process's code does not show one library giving way to another just as large. */
+SEC("tp_btf/vm_unmapped_area")
+int stack_note_mmap(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct process_cell *cell =
+        fourth_argument(task) & (MAP_SHARED | MAP_ANONYMOUS) ? NULL : cell_of(task);
+
+    if (cell)
+        cell->file_maps++;
+    return 0;
+}
+
+/* Runs after the timeline's own hook, so that the sample follows the wake-up. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(stack_waker, struct task_struct *woken)
+{
+    struct track *track = may_be_watched(woken->pid) ? track_of(woken) : NULL;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct occasion occasion = {.state = STATE_RUN, .flags = RECORD_WAKER};
+
+    if (!track || !track->selected || track->state == STATE_RUN)
+        return 0;
+    occasion.ts = clock_now();
+    if (occasion.ts - track->mark.ts < LONG_STRETCH_NS ||
+        preempt_count(task) & (SERVING_SOFTIRQ | HARDIRQ_OR_NMI))
+        return 0;
+    occasion.thread = selected_id(task);
+    if (occasion.thread)
+        send_stack(ctx, task, &occasion, stack_extent(task, REACH_CURRENT));
+    return 0;
+}

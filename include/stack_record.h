@@ -1,0 +1,49 @@
+/* One stack as the kernel side copies it, before it is unwound. It never leaves memory. */
+#pragma once
+
+#include "account.h"
+
+/* The most of a user stack that is copied. */
+#define MAX_STACK_BYTES (260 * 1024)
+
+/* The kernel's own default limit, perf_event_max_stack. */
+#define MAX_KERNEL_DEPTH 127
+
+/* Room for any machine's struct pt_regs up to its last general register. */
+#define SAVED_REGISTER_WORDS 21
+
+/* Every stretch off the CPU that lasts this long has a stack. */
+#define LONG_STRETCH_NS MILLISECOND
+
+enum stack_record_flags {
+    RECORD_HAS_USER = 1 << 0, /* the thread has a user stack, and `registers` is set */
+    RECORD_WAKER = 1 << 1,
+};
+
+/* Which program a process runs, and with what code mapped. */
+struct image {
+    u64 id;      /* changes with exec and with the reuse of a pid */
+    u64 version; /* changes whenever the executable mappings may have */
+    /* As /proc/PID/stat shows them, to tell that /proc still speaks of this image. */
+    u64 start_stack;
+    u64 end_code;
+};
+
+struct stack_record {
+    i64 ts;
+    i64 since; /* off the CPU: when the stretch began, or the thread was selected */
+    i64 weight;
+    u64 thread;
+    struct image image;
+    i32 pid; /* in tidemark's namespace; 0 or less when outside it */
+    i32 tid;
+    i32 ppid;
+    u32 size; /* of `bytes` */
+    u8 state; /* enum state */
+    u8 flags;
+    u16 kernel_depth;
+    u64 base; /* the address that `bytes` were copied from */
+    u64 registers[SAVED_REGISTER_WORDS];
+    u64 kernel[MAX_KERNEL_DEPTH];
+    u8 bytes[];
+};

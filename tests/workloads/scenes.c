@@ -1,0 +1,374 @@
+/*
+ * scenes NAME MILLISECONDS [ARGUMENT...]: spends that much CPU time under a call chain that is
+ * known. Built with -O2 and no frame pointers. The scenes are listed at the end.
+ */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noipa)) static
+
+/* After a call, this keeps it from becoming a jump. */
+#define RETURN_HERE() __asm__ volatile("" ::: "memory")
+
+#ifndef SPIN
+#define SPIN spin
+#endif
+
+static long amount;
+static char **arguments;
+
+static long long clock_us(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+static long long cpu_ms(void)
+{
+    return clock_us(CLOCK_THREAD_CPUTIME_ID) / 1000;
+}
+
+#define FOR_CPU_MS(ms) for (long long end = cpu_ms() + (ms); cpu_ms() < end;)
+
+FRAME void SPIN(void)
+{
+    FOR_CPU_MS(amount)
+    {
+        for (int i = 0; i < 1000000; i++)
+            RETURN_HERE();
+    }
+}
+
+FRAME int compare_slowly(const void *left, const void *right)
+{
+    SPIN();
+    return *(const int *)left - *(const int *)right;
+}
+
+FRAME void sort_numbers(void)
+{
+    int numbers[] = {2, 1};
+
+    qsort(numbers, 2, sizeof(int), compare_slowly);
+    RETURN_HERE();
+}
+
+/* 208 bytes a frame. */
+FRAME void descend(long depth, void (*bottom)(void)) // NOLINT(misc-no-recursion)
+{
+    volatile char room[192];
+
+    room[0] = 0;
+    if (depth > 1)
+        descend(depth - 1, bottom);
+    else
+        bottom();
+    room[1] = room[0];
+}
+
+FRAME void go_deep(void)
+{
+    descend(strtol(arguments[0], NULL, 10), SPIN);
+    RETURN_HERE();
+}
+
+FRAME void *start_deep(void *unused)
+{
+    go_deep();
+    return NULL;
+}
+
+FRAME void go_deep_in_thread(void)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, start_deep, NULL);
+    pthread_join(thread, NULL);
+}
+
+FRAME void on_signal(int number)
+{
+    SPIN();
+    RETURN_HERE();
+}
+
+FRAME void take_signal(void)
+{
+    signal(SIGUSR1, on_signal);
+    raise(SIGUSR1);
+    RETURN_HERE();
+}
+
+FRAME void read_clock(void)
+{
+    FOR_CPU_MS(amount)
+    {
+        for (int i = 0; i < 10000; i++)
+            clock_us(CLOCK_MONOTONIC);
+    }
+}
+
+FRAME void call_library(void)
+{
+    FOR_CPU_MS(amount)
+    {
+        for (int i = 0; i < 100000; i++) {
+            (void)pthread_getspecific(0);
+            RETURN_HERE();
+        }
+    }
+}
+
+FRAME void enter_kernel(void)
+{
+    static char buffer[1 << 20];
+    FILE *zeros = fopen("/dev/zero", "re");
+
+    FOR_CPU_MS(amount)
+    {
+        if (!zeros || read(fileno(zeros), buffer, sizeof(buffer)) < 0)
+            exit(1);
+    }
+    fclose(zeros);
+}
+
+FRAME void leave_pages_untouched(void)
+{
+    char room[128 << 10];
+
+    __asm__ volatile("" : : "r"(room));
+    SPIN();
+    RETURN_HERE();
+}
+
+static inline __attribute__((always_inline)) void inlined_inner(void)
+{
+    SPIN(); /* the line of inlined_inner */
+    RETURN_HERE();
+}
+
+FRAME void hold_inlined(void)
+{
+    inlined_inner(); /* the line of hold_inlined */
+    RETURN_HERE();
+}
+
+FRAME void in_coroutine(void)
+{
+    SPIN();
+    RETURN_HERE();
+}
+
+FRAME void run_coroutine(void)
+{
+    static char stack[64 << 10];
+    ucontext_t home;
+    ucontext_t away;
+
+    getcontext(&away);
+    away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof(stack)};
+    away.uc_link = &home;
+    makecontext(&away, in_coroutine, 0);
+    swapcontext(&home, &away);
+}
+
+/* Each library in turn, which puts them at the same address. */
+FRAME void load_plugins(void)
+{
+    for (char **path = arguments; *path; path++) {
+        void *library = dlopen(*path, RTLD_NOW);
+        void (*const *entry)(void (*)(void)) = library ? dlsym(library, "entry") : NULL;
+
+        if (!entry)
+            exit(1);
+        (*entry)(SPIN);
+        dlclose(library);
+    }
+}
+
+/* Two generated functions, which each call their argument. The first has 0x in the map. */
+FRAME void run_generated(void)
+{
+    /* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
+    static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+    char *page =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
+    char path[32];
+    FILE *map;
+
+    snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+    map = fopen(path, "we");
+    if (!map || page == MAP_FAILED)
+        exit(1);
+    for (size_t i = 0; i < 2; i++) {
+        char *function = memcpy(page + 64 * i, code, sizeof(code));
+
+        if (i == 0)
+            fprintf(map, "%#lx 0x8 with prefix\n", (unsigned long)function);
+        else
+            fprintf(map, "%lx 8 without prefix\n", (unsigned long)function);
+        fflush(map);
+        ((void (*)(void (*)(void)))function)(SPIN);
+    }
+    fclose(map);
+}
+
+/* The rest are off the CPU, and take a count in place of MILLISECONDS. */
+
+FRAME void nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    RETURN_HERE();
+}
+
+FRAME void choose(unsigned bits);
+
+FRAME void zero(unsigned bits) // NOLINT(misc-no-recursion)
+{
+    choose(bits);
+    RETURN_HERE();
+}
+
+FRAME void one(unsigned bits) // NOLINT(misc-no-recursion)
+{
+    choose(bits);
+    RETURN_HERE();
+}
+
+/* Spells the bits below the highest in calls, the lowest outermost. */
+FRAME void choose(unsigned bits) // NOLINT(misc-no-recursion)
+{
+    if (bits == 1)
+        nap();
+    else
+        (bits & 1 ? one : zero)(bits >> 1);
+    RETURN_HERE();
+}
+
+#define PATH_THREADS 16
+
+FRAME void *walk_paths(void *first)
+{
+    for (long path = *(long *)first; path < amount; path += PATH_THREADS)
+        choose(1 << 15 | path);
+    return NULL;
+}
+
+FRAME void block_on_many_paths(void)
+{
+    pthread_t threads[PATH_THREADS];
+    long firsts[PATH_THREADS];
+
+    for (int i = 0; i < PATH_THREADS; i++) {
+        firsts[i] = i;
+        pthread_create(&threads[i], NULL, walk_paths, &firsts[i]);
+    }
+    for (int i = 0; i < PATH_THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static int there[2];
+static int back[2];
+
+FRAME void *echo(void *unused)
+{
+    char byte;
+
+    prctl(PR_SET_NAME, "echo");
+    while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+        RETURN_HERE();
+    return NULL;
+}
+
+FRAME void rally(void)
+{
+    char byte = 0;
+
+    for (int i = 0; i < 500; i++)
+        if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+            exit(1);
+}
+
+FRAME void sleep_for_good(void)
+{
+    puts("ready");
+    fflush(stdout);
+    pause();
+    RETURN_HERE();
+}
+
+/* Bursts of switches, each followed by a nap on a path of its own. */
+FRAME void storm(void)
+{
+    pthread_t thread;
+    cpu_set_t one_cpu;
+
+    CPU_ZERO(&one_cpu);
+    CPU_SET(sched_getcpu(), &one_cpu);
+    if (sched_setaffinity(0, sizeof(one_cpu), &one_cpu) || pipe(there) || pipe(back))
+        exit(1);
+    pthread_create(&thread, NULL, echo, NULL);
+    for (long burst = 0; burst < amount; burst++) {
+        rally();
+        choose(1 << 15 | burst);
+    }
+    rally();
+    if (arguments[0] && arguments[1])
+        sleep_for_good();
+}
+
+/* storm COUNT DEPTH [stay] */
+FRAME void storm_deep(void)
+{
+    descend(strtol(arguments[0], NULL, 10), storm);
+    RETURN_HERE();
+}
+
+int main(int count, char **words)
+{
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {
+        {"spin", SPIN},
+        {"qsort", sort_numbers},
+        {"deep", go_deep},
+        {"thread", go_deep_in_thread},
+        {"signal", take_signal},
+        {"vdso", read_clock},
+        {"plt", call_library},
+        {"kernel", enter_kernel},
+        {"holes", leave_pages_untouched},
+        {"inline", hold_inlined},
+        {"coroutine", run_coroutine},
+        {"plugins", load_plugins},
+        {"jit", run_generated},
+        {"paths", block_on_many_paths},
+        {"storm", storm_deep},
+        {"sleep", sleep_for_good},
+    };
+
+    for (size_t i = 0; count > 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
+        if (strcmp(words[1], scenes[i].name) == 0) {
+            amount = strtol(words[2], NULL, 10);
+            arguments = words + 3;
+            scenes[i].play();
+            RETURN_HERE();
+            return 0;
+        }
+    }
+    fputs("usage: scenes NAME MILLISECONDS [ARGUMENT...]\n", stderr);
+    return 2;
+}

@@ -1,0 +1,18 @@
+/* Finding separate debug files on local disks. Nothing is fetched. */
+#pragma once
+
+#include "stacks/elf_file.h"
+
+/* Root directories to look under, as handles; -1 for none. */
+struct debug_roots {
+    int process;
+    int own;
+};
+
+/* The debug file of `elf`, which its process knows as `path`: by build id, then by debuglink. */
+bool debug_file_find(struct elf_file *found, Elf *elf, const char *path,
+                     const struct debug_roots *roots);
+
+/* The file of DWARF that dwz has shared among several, by what .gnu_debugaltlink says. */
+bool debug_file_find_shared(struct elf_file *found, const char *path, const void *build_id,
+                            size_t size, const struct debug_roots *roots);

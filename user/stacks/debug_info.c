@@ -1,0 +1,237 @@
+#include "stacks/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+#include "base/map.h"
+#include "stacks/ranges.h"
+
+/* How deep scopes are followed: real code nests far less, and a crafted file without end. */
+#define MAX_NESTING 256
+
+struct debug_info {
+    Dwarf *dwarf;
+    struct elf_file shared_file;
+    Dwarf *shared;
+    range_list units;     /* to the offsets of their entries */
+    struct map functions; /* for each unit that was needed, a range_list likewise */
+};
+
+/* Left to itself, libdw would open whatever path the file names. */
+static bool link_shared_part(struct debug_info *info, const struct debug_roots *roots)
+{
+    const void *id;
+    const char *path;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &id);
+
+    if (size <= 0)
+        return true;
+    if (!debug_file_find_shared(&info->shared_file, path, id, size, roots) ||
+        elf_debug_bytes(info->shared_file.elf) > MAX_SECTION_BYTES)
+        return false;
+    info->shared = dwarf_begin_elf(info->shared_file.elf, DWARF_C_READ, NULL);
+    if (!info->shared || dwelf_dwarf_gnu_debugaltlink(info->shared, &path, &id) > 0)
+        return false;
+    dwarf_setalt(info->dwarf, info->shared);
+    return true;
+}
+
+static void add_ranges(range_list *ranges, Dwarf_Die *die)
+{
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+
+    /* The linker leaves code that it discarded at address 0. */
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start && start < end)
+            ranges_add(ranges, start, end, dwarf_dieoffset(die));
+}
+
+/* Not from .debug_aranges, which clang leaves out. */
+static void index_units(struct debug_info *info)
+{
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die;
+    u8 type;
+
+    while (dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
+        if (type == DW_UT_compile || type == DW_UT_skeleton)
+            add_ranges(&info->units, &die);
+    ranges_sort(&info->units);
+}
+
+struct debug_info *debug_info_open(Elf *elf, const char *name, const struct debug_roots *roots)
+{
+    u64 size = elf_debug_bytes(elf);
+    struct debug_info *info;
+
+    if (size > MAX_SECTION_BYTES)
+        log_note("%s has over %llu MiB of DWARF: its frames get no lines or inlined calls", name,
+                 MAX_SECTION_BYTES >> 20);
+    if (!size || size > MAX_SECTION_BYTES)
+        return NULL;
+    info = xcalloc(1, sizeof(*info));
+    info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (!info->dwarf || !link_shared_part(info, roots)) {
+        debug_info_close(info);
+        return NULL;
+    }
+    index_units(info);
+    return info;
+}
+
+static void free_ranges(void *value)
+{
+    range_list *ranges = value;
+
+    vec_free(ranges);
+    free(ranges);
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    map_free(&info->functions, free_ranges);
+    vec_free(&info->units);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    elf_file_close(&info->shared_file);
+    free(info);
+}
+
+static bool may_hold_functions(int tag)
+{
+    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+           tag == DW_TAG_enumeration_type || tag == DW_TAG_subprogram ||
+           tag == DW_TAG_lexical_block;
+}
+
+static void index_functions(range_list *functions, Dwarf_Die *unit)
+{
+    Dwarf_Die path[MAX_NESTING];
+    Dwarf_Off last = 0;
+    int depth = dwarf_child(unit, &path[0]) == 0 ? 0 : -1;
+
+    /* Offsets only grow in a sound file; in another, sibling links could revisit whole trees. */
+    while (depth >= 0 && dwarf_dieoffset(&path[depth]) > last) {
+        int tag = dwarf_tag(&path[depth]);
+
+        last = dwarf_dieoffset(&path[depth]);
+        if (tag == DW_TAG_subprogram)
+            add_ranges(functions, &path[depth]);
+        if (may_hold_functions(tag) && depth + 1 < MAX_NESTING &&
+            dwarf_child(&path[depth], &path[depth + 1]) == 0) {
+            depth++;
+            continue;
+        }
+        while (depth >= 0 && dwarf_siblingof(&path[depth], &path[depth]) != 0)
+            depth--;
+    }
+    ranges_sort(functions);
+}
+
+static bool find_function(struct debug_info *info, Dwarf_Die *unit, u64 address, Dwarf_Die *die)
+{
+    range_list *functions = map_get(&info->functions, dwarf_dieoffset(unit));
+    const struct range *range;
+
+    if (!functions) {
+        functions = xcalloc(1, sizeof(*functions));
+        index_functions(functions, unit);
+        map_put(&info->functions, dwarf_dieoffset(unit), functions);
+    }
+    range = ranges_find(functions, address);
+    return range && dwarf_offdie(info->dwarf, range->value, die);
+}
+
+/* Moves to the block or inlined call inside `scope` that holds the address. */
+static bool enter_scope(Dwarf_Die *scope, u64 address)
+{
+    Dwarf_Die child;
+
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&child, address) > 0) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : 0;
+}
+
+/* The linkage name of C++ or Rust holds the scope. That of C is only an internal alias. */
+static const char *function_name(Dwarf_Die *die)
+{
+    const char *name = text_attribute(die, DW_AT_linkage_name);
+
+    if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
+        return name;
+    return text_attribute(die, DW_AT_name);
+}
+
+static void place_call(Dwarf_Die *unit, Dwarf_Die *call, struct source_place *place)
+{
+    Dwarf_Files *files;
+
+    if (dwarf_hasattr(call, DW_AT_call_file) && dwarf_getsrcfiles(unit, &files, NULL) == 0)
+        place->file = dwarf_filesrc(files, number_attribute(call, DW_AT_call_file), NULL, NULL);
+    place->line = (i32)(number_attribute(call, DW_AT_call_line) & 0x7fffffff);
+}
+
+static void place_address(Dwarf_Die *unit, u64 address, struct source_place *place)
+{
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+
+    if (line && dwarf_lineno(line, &place->line) == 0)
+        place->file = dwarf_linesrc(line, NULL, NULL);
+}
+
+int debug_info_find(struct debug_info *info, u64 address,
+                    struct source_place places[MAX_INLINE_DEPTH])
+{
+    const struct range *range = info ? ranges_find(&info->units, address) : NULL;
+    Dwarf_Die calls[MAX_INLINE_DEPTH];
+    Dwarf_Die unit;
+    Dwarf_Die scope;
+    int count = 1;
+
+    places[0] = (struct source_place){0};
+    if (!range || !dwarf_offdie(info->dwarf, range->value, &unit))
+        return 1;
+    place_address(&unit, address, &places[0]);
+    if (!find_function(info, &unit, address, &scope))
+        return 1;
+    calls[0] = scope;
+    for (int i = 0; i < MAX_NESTING && count < MAX_INLINE_DEPTH && enter_scope(&scope, address);
+         i++)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            calls[count++] = scope;
+    for (int i = 0; i < count; i++) {
+        if (i > 0) {
+            places[i] = (struct source_place){0};
+            place_call(&unit, &calls[count - i], &places[i]);
+        }
+        places[i].function = function_name(&calls[count - 1 - i]);
+    }
+    return count;
+}

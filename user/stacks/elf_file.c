@@ -1,0 +1,128 @@
+#include "stacks/elf_file.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "stacks/files.h"
+#include "stacks/machine.h"
+
+static bool accept_file(struct elf_file *file)
+{
+    GElf_Ehdr header;
+
+    if (file->elf && gelf_getehdr(file->elf, &header) && header.e_machine == machine_elf_type &&
+        header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB)
+        return true;
+    elf_end(file->elf);
+    handle_close(file->fd);
+    free(file->memory);
+    *file = (struct elf_file){0};
+    return false;
+}
+
+bool elf_file_open(struct elf_file *file, int fd)
+{
+    elf_version(EV_CURRENT);
+    /* Read and not mapped: its owner could truncate it, or change what libelf has checked. */
+    *file = (struct elf_file){fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL), fd, NULL};
+    return accept_file(file);
+}
+
+bool elf_file_open_vdso(struct elf_file *file)
+{
+    const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
+    size_t size;
+
+    *file = (struct elf_file){0};
+    if (!header)
+        return false;
+    size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    file->fd = -1;
+    file->memory = memcpy(xcalloc(1, size), header, size);
+    elf_version(EV_CURRENT);
+    file->elf = elf_memory(file->memory, size);
+    return accept_file(file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (!file->elf)
+        return;
+    elf_end(file->elf);
+    handle_close(file->fd);
+    free(file->memory);
+    *file = (struct elf_file){0};
+}
+
+/* "" for a section without a name or without contents. */
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+    const char *name;
+    size_t names;
+
+    if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header) ||
+        header->sh_type == SHT_NOBITS)
+        return "";
+    name = elf_strptr(elf, names, header->sh_name);
+    return name ? name : "";
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (strcmp(section_name(elf, section, header), name) == 0)
+            return section;
+    return NULL;
+}
+
+Elf_Data *elf_section_data(Elf_Scn *section)
+{
+    GElf_Shdr header;
+    Elf_Data *data;
+
+    if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_BYTES)
+        return NULL;
+    data = elf_getdata(section, NULL);
+    return data && data->d_buf ? data : NULL;
+}
+
+u64 elf_debug_bytes(Elf *elf)
+{
+    u64 total = 0;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr packed;
+        const char *name = section_name(elf, section, &header);
+        u64 size;
+
+        if (!strstr(name, "debug_"))
+            continue;
+        size = header.sh_size;
+        if (size <= MAX_SECTION_BYTES && gelf_getchdr(section, &packed))
+            size = packed.ch_size;
+        /* The old form of compression: assume the most that zlib achieves on real DWARF. */
+        if (size <= MAX_SECTION_BYTES && strncmp(name, ".zdebug", 7) == 0)
+            size *= 8;
+        total += size > MAX_SECTION_BYTES ? MAX_SECTION_BYTES + 1 : size;
+    }
+    return total;
+}
+
+void elf_file_read(const struct elf_file *file, u64 offset, void *bytes, size_t size)
+{
+    const char *image;
+    size_t total;
+
+    memset(bytes, 0, size);
+    if (!file->memory) {
+        if (pread(file->fd, bytes, size, (off_t)offset) < 0)
+            memset(bytes, 0, size);
+        return;
+    }
+    image = elf_rawfile(file->elf, &total);
+    if (image && offset < total)
+        memcpy(bytes, image + offset, size < total - offset ? size : total - offset);
+}

@@ -1,0 +1,218 @@
+#include "stacks/intake.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "stacks/files.h"
+#include "stacks/worker.h"
+
+#define FLUSH_NS (40 * MILLISECOND)
+#define SWEEP_NS (250 * MILLISECOND)
+#define PRUNE_NS SECOND
+#define TRIM_NS (10 * SECOND)
+
+/* A record is in the ring this soon after its time. */
+#define IN_FLIGHT_NS (2 * MILLISECOND)
+
+/* So many of the largest records fit in the smallest ring beside what else arrives. */
+#define SWEEP_STEP 8
+
+/* Reading one process's mappings again and again may take this long, and then a share of the time.
+ */
+#define READ_ALLOWANCE_NS (20 * MILLISECOND)
+#define READ_SHARE 50
+
+/* What the resolver has been told of a process. */
+struct known {
+    struct image image;
+    i64 paid_ts;  /* when its share will have covered the reads so far */
+    bool sampled; /* since the last pruning */
+};
+
+struct intake {
+    pthread_t thread;
+    bool running;
+    struct resolver *resolver;
+    struct ring_buffer *ring;
+    struct bpf_link *sweep;
+    volatile bool *sweep_wanted; /* by the switch hook */
+    int bell;
+    atomic_bool stopping;
+    atomic_bool sweep_asked;
+    struct map processes;
+    i64 drain_ts; /* when the present emptying of the ring began */
+};
+
+static void follow_image(struct intake *intake, const struct stack_record *record)
+{
+    struct known *known = map_get(&intake->processes, record->pid);
+    struct maps *maps;
+    i64 began;
+
+    if (!known) {
+        known = xcalloc(1, sizeof(*known));
+        map_put(&intake->processes, record->pid, known);
+    }
+    known->sampled = true;
+    if (known->image.id == record->image.id &&
+        (known->image.version == record->image.version ||
+         known->paid_ts > intake->drain_ts + READ_ALLOWANCE_NS * READ_SHARE))
+        return;
+    began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    maps = maps_read(record);
+    known->image = record->image;
+    known->paid_ts = max_i64(known->paid_ts, intake->drain_ts) +
+                     (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) * READ_SHARE;
+    if (maps)
+        resolver_add_maps(intake->resolver, maps);
+}
+
+static int take_record(void *context, void *data, size_t size)
+{
+    struct intake *intake = context;
+    const struct stack_record *record = data;
+
+    if ((record->flags & RECORD_HAS_USER) && record->pid > 0)
+        follow_image(intake, record);
+    resolver_add_record(intake->resolver, record, size);
+    /* Records may come as fast as they go, so stop at those that came after the beginning. */
+    return record->ts > intake->drain_ts + IN_FLIGHT_NS ? -EAGAIN : 0;
+}
+
+static void drain(struct intake *intake)
+{
+    intake->drain_ts = now_ns();
+    ring_buffer__consume(intake->ring);
+}
+
+static void sweep(struct intake *intake)
+{
+    int fd = intake->sweep ? bpf_iter_create(bpf_link__fd(intake->sweep)) : -1;
+    char sent[SWEEP_STEP];
+    ssize_t count;
+
+    *intake->sweep_wanted = false;
+    if (fd < 0)
+        return;
+    do {
+        drain(intake);
+        count = read(fd, sent, sizeof(sent));
+    } while (count > 0 || (count < 0 && errno == EAGAIN));
+    close(fd);
+}
+
+static void prune(struct intake *intake)
+{
+    VEC(i32) gone = {0};
+
+    map_for_each (entry, &intake->processes) {
+        struct known *known = entry->value;
+
+        if (!known->sampled && kill((i32)entry->key, 0) && errno == ESRCH)
+            *vec_add(&gone) = (i32)entry->key;
+        known->sampled = false;
+    }
+    vec_for_each (pid, &gone) {
+        free(map_remove(&intake->processes, *pid));
+        resolver_forget(intake->resolver, *pid);
+    }
+    vec_free(&gone);
+}
+
+static bool is_due(i64 *last, i64 period, i64 now)
+{
+    if (now - *last < period)
+        return false;
+    *last = now;
+    return true;
+}
+
+static void wait_for_work(struct intake *intake, i64 ns)
+{
+    struct pollfd fds[] = {{ring_buffer__epoll_fd(intake->ring), POLLIN}, {intake->bell, POLLIN}};
+    eventfd_t rings;
+
+    if (poll(fds, COUNT_OF(fds), (int)(max_i64(ns, 0) / MILLISECOND) + 1) > 0 && fds[1].revents)
+        eventfd_read(intake->bell, &rings);
+}
+
+static void *take_in(void *context)
+{
+    struct intake *intake = context;
+    i64 flushed = now_ns();
+    i64 swept = flushed;
+    i64 pruned = flushed;
+    i64 trimmed = flushed;
+
+    /* A process may be about to end, however busy the CPUs are. Without the right, do without. */
+    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
+    while (!intake->stopping) {
+        i64 now = now_ns();
+
+        if (atomic_exchange(&intake->sweep_asked, false) ||
+            (*intake->sweep_wanted && is_due(&swept, SWEEP_NS, now)))
+            sweep(intake);
+        drain(intake);
+        if (is_due(&pruned, PRUNE_NS, now))
+            prune(intake);
+        if (is_due(&trimmed, TRIM_NS, now))
+            resolver_trim(intake->resolver);
+        if (is_due(&flushed, FLUSH_NS, now))
+            resolver_flush(intake->resolver, intake->drain_ts - IN_FLIGHT_NS);
+        wait_for_work(intake, flushed + FLUSH_NS - now_ns());
+    }
+    sweep(intake);
+    drain(intake);
+    return NULL;
+}
+
+struct intake *intake_start(struct resolver *resolver, int ring_fd, struct bpf_link *sweep_link,
+                            volatile bool *sweep_wanted)
+{
+    struct intake *intake = xcalloc(1, sizeof(*intake));
+
+    intake->resolver = resolver;
+    intake->sweep = sweep_link;
+    intake->sweep_wanted = sweep_wanted;
+    intake->sweep_asked = true;
+    intake->bell = eventfd(0, EFD_CLOEXEC);
+    intake->ring = ring_buffer__new(ring_fd, take_record, intake, NULL);
+    if (!intake->ring || intake->bell < 0)
+        log_note("cannot read the ring of stacks: %s; raise the limits on files and memory",
+                 strerror(errno));
+    else
+        intake->running = !worker_start(&intake->thread, "tidemark-intake", take_in, intake);
+    if (intake->running)
+        return intake;
+    intake_stop(intake);
+    return NULL;
+}
+
+void intake_sweep(struct intake *intake)
+{
+    if (!atomic_exchange(&intake->sweep_asked, true))
+        eventfd_write(intake->bell, 1);
+}
+
+void intake_stop(struct intake *intake)
+{
+    if (!intake)
+        return;
+    if (intake->running) {
+        intake->stopping = true;
+        eventfd_write(intake->bell, 1);
+        pthread_join(intake->thread, NULL);
+    }
+    map_free(&intake->processes, free);
+    ring_buffer__free(intake->ring);
+    handle_close(intake->bell);
+    free(intake);
+}

@@ -1,0 +1,55 @@
+/* What unwinding must know of the processor. x86_64.c is its one implementation. */
+#pragma once
+
+#include "stack_record.h"
+#include "stacks/runtime.h"
+
+/* Registers go by their DWARF numbers, which are below this. */
+#define MAX_REGISTERS 17
+
+struct registers {
+    u64 value[MAX_REGISTERS];
+    u32 known; /* a bit for each */
+};
+
+extern const int machine_elf_type;
+extern const int machine_pc;
+extern const int machine_sp;
+extern const int machine_fp;
+extern const u32 machine_callee_saved;
+
+/*
+ * Unpacks what the kernel saved; `native` is in the machine's own numbering. False for a thread in
+ * another mode, such as 32 bits, whose stack cannot be unwound.
+ */
+bool machine_unpack(const u64 saved[SAVED_REGISTER_WORDS], struct registers *registers,
+                    u64 native[MAX_REGISTERS]);
+
+/* How much code the functions below look at. */
+#define CODE_WINDOW 64
+
+/* Whether the code that ends at `address` is a call. `target` is 0 when it is an indirect one. */
+bool machine_is_call(const u8 before[CODE_WINDOW], u64 address, u64 *target);
+
+/* The address of the slot that the PLT entry at `address` jumps through, or 0. */
+u64 machine_plt_slot(const u8 *entry, size_t size, u64 address);
+
+/* What is known of the code around a pc that has no unwind table. */
+struct code_view {
+    const u8 *at_pc;    /* CODE_WINDOW bytes, or NULL */
+    const u8 *at_start; /* the same from the start of its function, or NULL */
+    u64 into_function;
+};
+
+enum frame_shape {
+    SHAPE_LINKED,   /* the frame pointer leads to the caller's, and to the return address */
+    SHAPE_BARE,     /* the return address is at a known distance from the stack pointer */
+    SHAPE_UNLINKED, /* the function keeps no frame pointer, or has not set it yet */
+};
+
+/* `above_sp` is where the return address is (SHAPE_BARE), or was on entry (SHAPE_UNLINKED). */
+enum frame_shape machine_frame_shape(const struct code_view *code, bool interrupted, u64 *above_sp);
+
+/* Each moves the cursor to the caller, or returns false. */
+bool machine_step_linked(struct cursor *cursor, const struct stack_bytes *stack);
+bool machine_step_bare(struct cursor *cursor, const struct stack_bytes *stack, u64 above_sp);

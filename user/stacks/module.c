@@ -1,0 +1,255 @@
+#include "stacks/module.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "stacks/debug_info.h"
+#include "stacks/demangle.h"
+#include "stacks/files.h"
+#include "stacks/symbols.h"
+
+struct module {
+    struct modules *owner;
+    u64 key;
+    char *path;
+    u32 users;
+    bool recently_used;
+    bool is_go;
+    struct elf_file file;
+    range_list code; /* from offsets in the file to the address of the first */
+
+    /* Read when the first address is looked up. */
+    bool loaded;
+    struct elf_file debug_file;
+    struct cfi *cfi;
+    struct symbols symbols;
+    struct debug_info *debug_info;
+    struct map sites;
+};
+
+struct modules {
+    struct stack_pool *pool;
+    struct map by_key;
+    int own_root;
+};
+
+struct modules *modules_new(struct stack_pool *pool)
+{
+    struct modules *modules = xcalloc(1, sizeof(*modules));
+
+    modules->pool = pool;
+    modules->own_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return modules;
+}
+
+static void module_free(void *value)
+{
+    struct module *module = value;
+
+    map_free(&module->sites, free);
+    debug_info_close(module->debug_info);
+    symbols_free(&module->symbols);
+    cfi_close(module->cfi);
+    elf_file_close(&module->debug_file);
+    elf_file_close(&module->file);
+    vec_free(&module->code);
+    free(module->path);
+    free(module);
+}
+
+void modules_free(struct modules *modules)
+{
+    if (!modules)
+        return;
+    map_free(&modules->by_key, module_free);
+    handle_close(modules->own_root);
+    free(modules);
+}
+
+/* A file that is rewritten in place is another module. So is one under another name. */
+static u64 file_key(int handle, const char *path)
+{
+    struct stat status = {0};
+
+    if (handle >= 0 && fstat(handle, &status))
+        status.st_ino = 0;
+    const u64 parts[] = {
+        status.st_dev,          status.st_ino,
+        status.st_size,         status.st_mtim.tv_sec,
+        status.st_mtim.tv_nsec, hash_bytes(basename(path), strlen(basename(path)))};
+
+    return hash_bytes(parts, sizeof(parts));
+}
+
+static void find_code(struct module *module)
+{
+    GElf_Phdr segment;
+    GElf_Shdr header;
+
+    for (int i = 0; gelf_getphdr(module->file.elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+            ranges_add(&module->code, segment.p_offset, segment.p_offset + segment.p_filesz,
+                       segment.p_vaddr);
+    module->is_go = elf_section_named(module->file.elf, ".go.buildinfo", &header) != NULL;
+}
+
+struct module *module_get(struct modules *modules, int handle, const char *path)
+{
+    u64 key = file_key(handle, path);
+    struct module *module = map_get(&modules->by_key, key);
+    struct elf_file file;
+
+    if (module) {
+        handle_close(handle);
+    } else {
+        if (handle < 0 ? strcmp(path, "[vdso]") != 0 || !elf_file_open_vdso(&file)
+                       : !elf_file_open(&file, handle_open(handle)))
+            return NULL;
+        module = xcalloc(1, sizeof(*module));
+        *module =
+            (struct module){.owner = modules, .key = key, .path = xstrdup(path), .file = file};
+        find_code(module);
+        map_put(&modules->by_key, key, module);
+    }
+    module->users++;
+    return module;
+}
+
+void module_put(struct module *module)
+{
+    if (!module)
+        return;
+    module->users--;
+    module->recently_used = true;
+}
+
+void modules_trim(struct modules *modules)
+{
+    VEC(u64) idle = {0};
+
+    map_for_each (entry, &modules->by_key) {
+        struct module *module = entry->value;
+
+        if (!module->users && !module->recently_used)
+            *vec_add(&idle) = module->key;
+        module->recently_used = false;
+    }
+    vec_for_each (key, &idle)
+        module_free(map_remove(&modules->by_key, *key));
+    vec_free(&idle);
+}
+
+bool module_bias(const struct module *module, u64 start, u64 offset, u64 *bias)
+{
+    u64 page_mask = ~((u64)getpagesize() - 1);
+
+    vec_for_each (segment, &module->code) {
+        if (offset >= (segment->start & page_mask) && offset < segment->end) {
+            *bias = start - offset + segment->start - segment->value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void load(struct module *module, int root)
+{
+    const struct debug_roots roots = {root, module->owner->own_root};
+    Elf *elf = module->file.elf;
+    GElf_Shdr header;
+
+    module->loaded = true;
+    module->cfi = cfi_open(elf);
+    symbols_add_file(&module->symbols, elf);
+    if (!elf_section_named(elf, ".debug_info", &header) &&
+        debug_file_find(&module->debug_file, elf, module->path, &roots)) {
+        elf = module->debug_file.elf;
+        symbols_add_file(&module->symbols, elf);
+    }
+    module->debug_info = debug_info_open(elf, module->path, &roots);
+}
+
+/* Code without a name goes by the start of its function where that is known, to keep it whole. */
+static const struct frame *make_frame(const struct module *module, const struct source_place *place,
+                                      enum frame_kind kind, u64 address)
+{
+    char name[MAX_NAME];
+    struct frame frame = {name, basename(module->path), place->file, place->line, kind, 0};
+
+    if (place->function && *place->function)
+        demangle(place->function, name);
+    else
+        snprintf(name, sizeof(name), "%s+0x%llx", frame.module, address);
+    return pool_frame(module->owner->pool, &frame);
+}
+
+static struct site *make_site(const struct module *module, u64 address)
+{
+    const struct cfi_row *row = cfi_find(module->cfi, address);
+    u64 start = row ? cfi_function_start(module->cfi, address) : 0;
+    struct source_place places[MAX_INLINE_DEPTH];
+    struct symbol symbol;
+    struct site *site;
+    int count;
+
+    /* No call precedes the code that a handler returns to, so its table begins a byte early. */
+    if (row && cfi_is_signal_frame(row) && start == address)
+        start = ++address;
+    count = debug_info_find(module->debug_info, address, places);
+    if (symbols_find(&module->symbols, address, start, &symbol)) {
+        places[count - 1].function = symbol.name;
+        start = symbol.start;
+    }
+    site = xcalloc(1, sizeof(*site) + count * sizeof(void *));
+    *site = (struct site){row, start, count};
+    for (int i = 0; i < count; i++)
+        site->frames[i] =
+            make_frame(module, &places[i], i + 1 < count ? FRAME_INLINED : FRAME_NATIVE,
+                       start ? start : address);
+    return site;
+}
+
+const struct site *module_site(struct module *module, u64 address, int root)
+{
+    struct site *site = map_get(&module->sites, address);
+
+    if (LIKELY(site))
+        return site;
+    if (!module->loaded)
+        load(module, root);
+    site = make_site(module, address);
+    map_put(&module->sites, address, site);
+    return site;
+}
+
+u64 module_symbol(struct module *module, const char *name, int root)
+{
+    u64 address = symbol_address(module->file.elf, name);
+
+    if (!address && !module->loaded)
+        load(module, root);
+    if (!address && module->debug_file.elf)
+        address = symbol_address(module->debug_file.elf, name);
+    return address;
+}
+
+void module_read_code(const struct module *module, u64 address, u8 code[CODE_WINDOW])
+{
+    memset(code, 0, CODE_WINDOW);
+    vec_for_each (segment, &module->code) {
+        /* The window may begin before the segment. */
+        if (address + CODE_WINDOW - segment->value < segment->end - segment->start + CODE_WINDOW) {
+            elf_file_read(&module->file, segment->start + address - segment->value, code,
+                          CODE_WINDOW);
+            return;
+        }
+    }
+}
+
+bool module_is_go(const struct module *module)
+{
+    return module->is_go;
+}

@@ -1,0 +1,46 @@
+/* A mapped ELF file, shared by every process that maps it, and what is known of its addresses. */
+#pragma once
+
+#include "records/stack.h"
+#include "stacks/cfi.h"
+
+struct module;
+
+/* All that unwinding needs at one address, worked out once. */
+struct site {
+    const struct cfi_row *row; /* NULL when no table covers it */
+    u64 function_start;        /* 0: unknown */
+    u32 count;
+    const struct frame *frames[]; /* innermost first */
+};
+
+/* The modules in use, and the last few that were. */
+struct modules;
+
+struct modules *modules_new(struct stack_pool *pool);
+void modules_free(struct modules *modules);
+
+/*
+ * The module of a file that a process knows as `path`, or NULL if it is no ELF file. Takes `handle`
+ * (stacks/files.h), which is -1 for "[vdso]".
+ */
+struct module *module_get(struct modules *modules, int handle, const char *path);
+void module_put(struct module *module);
+
+/* Closes the modules that no process has mapped since the last call. */
+void modules_trim(struct modules *modules);
+
+/* What to add to the file's addresses, when its code at `offset` is mapped at `start`. */
+bool module_bias(const struct module *module, u64 start, u64 offset, u64 *bias);
+
+/* `root` is the root directory of a process that maps it, to look for debug files under; or -1. */
+const struct site *module_site(struct module *module, u64 address, int root);
+
+/* The address of a symbol of any type, or 0. */
+u64 module_symbol(struct module *module, const char *name, int root);
+
+/* Code, or zeros where there is none. */
+void module_read_code(const struct module *module, u64 address, u8 code[CODE_WINDOW]);
+
+/* Go keeps a frame pointer in every function that has a frame. */
+bool module_is_go(const struct module *module);

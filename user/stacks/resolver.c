@@ -1,0 +1,267 @@
+#include "stacks/resolver.h"
+
+#include <string.h>
+
+#include "stacks/unwinder.h"
+#include "stacks/worker.h"
+
+#define BLOCK_BYTES (1 << 20)
+#define MAX_QUEUED_BLOCKS 32
+#define MAX_SPARE_BLOCKS 4
+#define MAX_UNTAKEN_SAMPLES (1 << 19)
+
+enum item_kind {
+    ITEM_RECORD,
+    ITEM_MAPS,
+    ITEM_FORGET,
+    ITEM_TRIM,
+};
+
+struct item {
+    enum item_kind kind;
+    u32 size; /* with the record that follows it */
+    union {
+        struct maps *maps;
+        i32 pid;
+    };
+};
+
+struct block {
+    struct block *next;
+    size_t used;
+    i64 complete_ts;
+    u8 bytes[BLOCK_BYTES];
+};
+
+struct resolver {
+    pthread_t thread;
+    bool running;
+    struct unwinder *unwinder; /* the thread's alone */
+    struct block *filling;     /* the feeder's alone */
+
+    pthread_mutex_t lock; /* for all below */
+    pthread_cond_t changed;
+    struct block *first; /* stays in the queue while it is worked on */
+    struct block *last;
+    int queued;
+    struct block *spare;
+    int spares;
+    bool closing;
+    resolved_list ready;
+    i64 complete_ts;
+    i64 lost;
+};
+
+static void handle_item(struct unwinder *unwinder, const struct item *item, resolved_list *samples)
+{
+    const struct stack_record *record = (const void *)(item + 1);
+
+    switch (item->kind) {
+    case ITEM_RECORD:
+        *vec_add(samples) = (struct resolved){
+            record->ts,
+            record->since,
+            record->thread,
+            {unwinder_resolve(unwinder, record), record->state, record->flags & RECORD_WAKER,
+             record->weight},
+        };
+        break;
+    case ITEM_MAPS:
+        unwinder_set_maps(unwinder, item->maps);
+        break;
+    case ITEM_FORGET:
+        unwinder_forget(unwinder, item->pid);
+        break;
+    case ITEM_TRIM:
+        unwinder_trim(unwinder);
+        break;
+    }
+}
+
+static void move_samples(resolved_list *to, resolved_list *from)
+{
+    vec_for_each (sample, from)
+        *vec_add(to) = *sample;
+    from->count = 0;
+}
+
+static void retire_block(struct resolver *resolver, resolved_list *samples)
+{
+    struct block *block = resolver->first;
+
+    if (resolver->ready.count > MAX_UNTAKEN_SAMPLES) {
+        resolver->lost += (i64)samples->count;
+        samples->count = 0;
+    }
+    move_samples(&resolver->ready, samples);
+    resolver->complete_ts = max_i64(resolver->complete_ts, block->complete_ts);
+    resolver->first = block->next;
+    resolver->queued--;
+    if (resolver->spares < MAX_SPARE_BLOCKS) {
+        block->next = resolver->spare;
+        resolver->spare = block;
+        resolver->spares++;
+    } else {
+        free(block);
+    }
+    pthread_cond_broadcast(&resolver->changed);
+}
+
+static void *resolve_blocks(void *context)
+{
+    struct resolver *resolver = context;
+    resolved_list samples = {0};
+
+    pthread_mutex_lock(&resolver->lock);
+    while (resolver->first || !resolver->closing) {
+        const struct block *block = resolver->first;
+
+        if (!block) {
+            pthread_cond_wait(&resolver->changed, &resolver->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&resolver->lock);
+        for (size_t at = 0; at < block->used;) {
+            const struct item *item = (const void *)(block->bytes + at);
+
+            handle_item(resolver->unwinder, item, &samples);
+            at += item->size;
+        }
+        pthread_mutex_lock(&resolver->lock);
+        retire_block(resolver, &samples);
+    }
+    pthread_mutex_unlock(&resolver->lock);
+    vec_free(&samples);
+    return NULL;
+}
+
+static struct block *empty_block(struct resolver *resolver)
+{
+    struct block *block = resolver->spare;
+
+    if (block) {
+        resolver->spare = block->next;
+        resolver->spares--;
+    } else {
+        block = xrealloc(NULL, 1, sizeof(*block));
+    }
+    block->next = NULL;
+    block->used = 0;
+    block->complete_ts = 0;
+    return block;
+}
+
+struct resolver *resolver_start(void)
+{
+    struct resolver *resolver = xcalloc(1, sizeof(*resolver));
+
+    pthread_mutex_init(&resolver->lock, NULL);
+    pthread_cond_init(&resolver->changed, NULL);
+    resolver->unwinder = unwinder_new();
+    resolver->filling = empty_block(resolver);
+    resolver->running =
+        !worker_start(&resolver->thread, "tidemark-unwind", resolve_blocks, resolver);
+    if (resolver->running)
+        return resolver;
+    resolver_free(resolver);
+    return NULL;
+}
+
+/* With the lock held. */
+static void queue_block(struct resolver *resolver)
+{
+    while (resolver->queued >= MAX_QUEUED_BLOCKS)
+        pthread_cond_wait(&resolver->changed, &resolver->lock);
+    *(resolver->queued++ ? &resolver->last->next : &resolver->first) = resolver->filling;
+    resolver->last = resolver->filling;
+    resolver->filling = empty_block(resolver);
+    pthread_cond_broadcast(&resolver->changed);
+}
+
+static struct item *add_item(struct resolver *resolver, enum item_kind kind, size_t more)
+{
+    size_t size = sizeof(struct item) + (more + 7) / 8 * 8;
+    struct item *item;
+
+    if (resolver->filling->used + size > BLOCK_BYTES) {
+        pthread_mutex_lock(&resolver->lock);
+        queue_block(resolver);
+        pthread_mutex_unlock(&resolver->lock);
+    }
+    item = (void *)(resolver->filling->bytes + resolver->filling->used);
+    *item = (struct item){kind, size};
+    resolver->filling->used += size;
+    return item;
+}
+
+void resolver_add_record(struct resolver *resolver, const struct stack_record *record, size_t size)
+{
+    memcpy(add_item(resolver, ITEM_RECORD, size) + 1, record, size);
+}
+
+void resolver_add_maps(struct resolver *resolver, struct maps *maps)
+{
+    add_item(resolver, ITEM_MAPS, 0)->maps = maps;
+}
+
+void resolver_forget(struct resolver *resolver, i32 pid)
+{
+    add_item(resolver, ITEM_FORGET, 0)->pid = pid;
+}
+
+void resolver_trim(struct resolver *resolver)
+{
+    add_item(resolver, ITEM_TRIM, 0);
+}
+
+void resolver_flush(struct resolver *resolver, i64 ts)
+{
+    resolver->filling->complete_ts = ts;
+    pthread_mutex_lock(&resolver->lock);
+    /* While the thread is busy, half-empty blocks would only use up the queue. */
+    if (!resolver->queued && resolver->filling->used)
+        queue_block(resolver);
+    else if (!resolver->queued)
+        resolver->complete_ts = ts;
+    pthread_mutex_unlock(&resolver->lock);
+}
+
+void resolver_finish(struct resolver *resolver)
+{
+    if (!resolver->running)
+        return;
+    pthread_mutex_lock(&resolver->lock);
+    queue_block(resolver);
+    resolver->closing = true;
+    pthread_mutex_unlock(&resolver->lock);
+    pthread_join(resolver->thread, NULL);
+    resolver->running = false;
+}
+
+i64 resolver_take(struct resolver *resolver, resolved_list *samples, i64 *lost)
+{
+    i64 complete_ts;
+
+    pthread_mutex_lock(&resolver->lock);
+    move_samples(samples, &resolver->ready);
+    complete_ts = resolver->complete_ts;
+    *lost += resolver->lost;
+    resolver->lost = 0;
+    pthread_mutex_unlock(&resolver->lock);
+    return complete_ts;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    resolver_finish(resolver);
+    while (resolver->spare)
+        free(empty_block(resolver));
+    free(resolver->filling);
+    vec_free(&resolver->ready);
+    unwinder_free(resolver->unwinder);
+    pthread_cond_destroy(&resolver->changed);
+    pthread_mutex_destroy(&resolver->lock);
+    free(resolver);
+}
