@@ -359,7 +359,7 @@ static void append_chunk(byte_list *file, u8 kind, u32 events, const byte_list *
 static void what_a_later_release_adds_is_passed_over(void **state)
 {
     const byte_list run[COLUMN_COUNT] = {
-        [COLUMN_RECORDS] = COLUMN(10, 2, '9', 2, 'k', 2, 2, 0, 0, 0, 99),
+        [COLUMN_RECORDS] = COLUMN(11, 2, '9', 2, 'k', 2, 2, 0, 0, 0, 0, 99),
     };
     const byte_list events[COLUMN_COUNT] = {
         [COLUMN_HEADS] = COLUMN(63, 0, 0, 12, 0, 0, 9, 0, 0),

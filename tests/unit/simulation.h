@@ -374,7 +374,7 @@ static void record_event(struct simulation *simulation, const struct event *even
 
     if (event->type == EVENT_START) {
         recorder->writer = writer_new(&simulation->source, write_chunk, recorder->out);
-        writer_put_opening(recorder->writer, recorder->out, &simulation->run, 0);
+        writer_put_opening(recorder->writer, recorder->out, &simulation->run, 0, 0);
     } else if (event->type == EVENT_END) {
         writer_flush(recorder->writer);
         writer_put_ending(recorder->writer, recorder->out, event->ts, event);

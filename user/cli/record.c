@@ -83,7 +83,7 @@ static int begin(struct recorder *recorder, const struct source *source)
     if (out->truncate && fchmod(out->fd, 0600))
         return fail("cannot make %s private: %m; remove it, or give -o another name", out->name);
     recorder->writer = writer_new(source, put_chunk, recorder);
-    writer_put_opening(recorder->writer, out, source->run, 0);
+    writer_put_opening(recorder->writer, out, source->run, 0, request.source.duration_ns);
     if (out_flush(out) < 0)
         return FAILED;
     if (!request.source.program)

@@ -117,7 +117,7 @@ static const char *put_file(struct flight *flight, const struct run *run, i64 ts
 
     if (!out && shelf_begin(options->shelf, &out))
         return NULL;
-    writer_put_opening(flight->writer, out, run, flight->oldest->serial);
+    writer_put_opening(flight->writer, out, run, flight->oldest->serial, 0);
     for (const struct segment *segment = flight->oldest; segment; segment = segment->next)
         if (segment->bytes.count)
             out_bytes(out, segment->bytes.items, segment->bytes.count);

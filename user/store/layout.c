@@ -49,6 +49,7 @@ static const struct member run_members[] = {
     NUMBER(run_record, run.has, 0, UINT32_MAX),
     TIME(run_record, run.start_ts),
     TIME(run_record, run.origin_ts),
+    TIME(run_record, planned_ts),
 };
 
 static const struct member end_members[] = {

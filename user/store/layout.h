@@ -22,6 +22,7 @@ struct layout {
 struct run_record {
     struct run run;
     char writer[32]; /* tidemark's version */
+    i64 planned_ts;  /* where --duration was to end it, which it does a moment later; or 0 */
 };
 
 /* A thread in a chunk's table, as it was when the chunk began. */

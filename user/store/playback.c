@@ -47,6 +47,11 @@ const struct threads *playback_threads(const struct playback *playback)
     return playback->reader.threads;
 }
 
+i64 playback_planned_ts(const struct playback *playback)
+{
+    return playback->reader.planned_ts;
+}
+
 /* The ends move when the clock that they were given on is set. */
 static void place_ends(struct playback *playback)
 {

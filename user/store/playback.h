@@ -12,5 +12,8 @@ void playback_close(struct playback *playback);
 struct run *playback_run(struct playback *playback);
 const struct threads *playback_threads(const struct playback *playback);
 
+/* Where the recorder's --duration was to end it, or 0. */
+i64 playback_planned_ts(const struct playback *playback);
+
 /* As source->read, with the events of all threads, of which those chosen are `selected`. */
 int playback_next(struct playback *playback, const struct event **event, int timeout_ms);

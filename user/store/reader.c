@@ -27,6 +27,7 @@ static int read_run(struct reader *reader)
                     input_name(reader->input));
     log_debug("%s was written by tidemark %s", input_name(reader->input), record.writer);
     reader->run = record.run;
+    reader->planned_ts = record.planned_ts;
     reader->run.realtime_offset_ns = chunk.header.realtime_offset_ns;
     reader->run.boottime_offset_ns = chunk.header.boottime_offset_ns;
     reader->serial = chunk.header.serial;

@@ -9,6 +9,7 @@
 
 struct reader {
     struct run run;
+    i64 planned_ts; /* see struct run_record */
     struct threads *threads;
     struct trails trails;
     struct input *input;

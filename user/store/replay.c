@@ -69,6 +69,14 @@ static int read_timeline(struct source *source, const struct event **event, int 
     return got;
 }
 
+/* A run ends a moment after its duration, and that moment is no interval of its own. */
+static void begin_interval(struct replay *replay, i64 ts)
+{
+    replay->due_ts = ts + replay->interval_ns;
+    if (!replay->interval_ns || replay->due_ts == playback_planned_ts(replay->playback))
+        replay->due_ts = TIME_LIMIT;
+}
+
 static int give_report(struct replay *replay, const struct event *next, const struct event **event)
 {
     i64 ts = min_i64(replay->due_ts, next->ts);
@@ -76,7 +84,7 @@ static int give_report(struct replay *replay, const struct event *next, const st
     replay->report = (struct event){.type = EVENT_REPORT, .cpu = -1, .ts = ts};
     replay->report.report = accountant_report(replay->accountant, ts);
     replay->reported_last = next->type == EVENT_END && ts == next->ts;
-    replay->due_ts += replay->interval_ns;
+    begin_interval(replay, ts);
     replay->held = next;
     *event = &replay->report;
     return 1;
@@ -98,7 +106,7 @@ static int read_totals(struct source *source, const struct event **event, int ti
         if (UNLIKELY(next->type == EVENT_START)) {
             replay->accountant =
                 accountant_new(source->run, playback_threads(replay->playback), replay->want);
-            replay->due_ts = replay->interval_ns ? next->ts + replay->interval_ns : TIME_LIMIT;
+            begin_interval(replay, next->ts);
         }
         if (UNLIKELY(next->ts > replay->due_ts ||
                      (next->type == EVENT_END && !replay->reported_last)))

@@ -171,9 +171,10 @@ static void put_record(struct writer *writer, struct out *out, const struct chun
 }
 
 void writer_put_opening(struct writer *writer, struct out *out, const struct run *run,
-                        i64 first_serial)
+                        i64 first_serial, i64 duration_ns)
 {
-    struct run_record record = {*run, TIDEMARK_VERSION};
+    struct run_record record = {*run, TIDEMARK_VERSION,
+                                duration_ns ? min_i64(run->start_ts + duration_ns, TIME_LIMIT) : 0};
     struct chunk_header header = {
         .kind = CHUNK_RUN,
         .first_ts = run->start_ts,

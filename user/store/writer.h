@@ -23,9 +23,10 @@ void writer_flush(struct writer *writer);
 /* The events added so far. */
 i64 writer_events(const struct writer *writer);
 
-/* A file is this opening, chunks from the start or from a keyframe on, and this ending. */
+/* A file is this opening, chunks from the start or from a keyframe on, and this ending.
+ * `duration_ns` is the length that the run is meant to have, or 0. */
 void writer_put_opening(struct writer *writer, struct out *out, const struct run *run,
-                        i64 first_serial);
+                        i64 first_serial, i64 duration_ns);
 
 /* `end` is the source's EVENT_END, or NULL if the run goes on. */
 void writer_put_ending(struct writer *writer, struct out *out, i64 ts, const struct event *end);
