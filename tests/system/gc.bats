@@ -108,6 +108,13 @@ altered_jdk() {
     done
 }
 
+@test "nor does a pause come twice from a log that has no safepoints" {
+    for collector in G1 Parallel; do
+        trace gc --gc-log "$LOG" -- "$JAVA" "-XX:+Use${collector}GC" "-Xlog:gc:$LOG" "${CHURN[@]}" 4
+        assert_json "$OUT" "$PAUSES | sort | equals($(logged_phases Pause "$LOG") | sort)"
+    done
+}
+
 @test "a recording has the operations, and takes a log afterwards, even a copy without dates" {
     "$TIDEMARK" record -o "$TMP/run.tmk" -- "$JAVA" -XX:+UseG1GC "$FULL_LOG:time" \
         "-Xlog:gc*,safepoint:$TMP/copy.log" "${CHURN[@]}" 2

@@ -15,7 +15,8 @@
 
 struct input {
     struct aligned_log log;
-    bool patient; /* the probes have told of its pauses, or have yet to miss one */
+    bool patient;     /* the probes have told of its pauses, or have yet to miss one */
+    i64 collected_ts; /* the end of the last pause that both told of */
     i64 given;
     i64 twins;
 };
@@ -203,7 +204,10 @@ static void match(struct log_merge *self)
         }
         if (op->kind == OP_SAFEPOINT && log->pid == op->pid) {
             input->patient = true;
-            twin_settle_pauses(log, op, ts, twin);
+            if (twin || input->collected_ts < ts - op->dur_ns)
+                twin_settle_pauses(log, op, ts, twin);
+        } else if (twin && !op->concurrent) {
+            input->collected_ts = ts;
         }
         if (!twin)
             continue;
@@ -248,8 +252,8 @@ static void explain(const struct input *input, i64 end_ts)
     if (!input->given && !input->twins)
         explain_absence(input, end_ts);
     else if (log->by_uptime && !log->origin_exact)
-        log_note("%s has no dates, so it was lined up by the time at which the file was last "
-                 "written: log with the time decorator to be sure",
+        log_note("%s has no dates, so it was lined up by the time of the file's last change, "
+                 "which is good to 4 ms unless it was copied: the time decorator is surer",
                  log->path);
     if (log_reader_needs_zone(log->reader) && !log->options->zone.given)
         log_note("the times in %s have no zone, and were taken to be in this host's: give "

@@ -7,10 +7,17 @@
 /* What the probes and the log time differs by this much around even the shortest operation. */
 #define OVERHEAD_NS (300 * MICROSECOND)
 
+#define MAX_DELAY_NS (150 * MILLISECOND)
+
+static i64 error_of(const struct aligned_log *log)
+{
+    return log->by_uptime && !log->origin_exact ? UNCONFIRMED_NS : CONFIRMED_NS;
+}
+
 static bool overlaps(const struct aligned_log *log, const struct placed *placed,
                      const struct op *op, i64 ts)
 {
-    i64 error_ns = log->by_uptime && !log->origin_exact ? UNCONFIRMED_NS : CONFIRMED_NS;
+    i64 error_ns = error_of(log);
 
     return placed->ts + placed->doubt_ns + error_ns >= ts - op->dur_ns &&
            placed->ts - placed->doubt_ns - placed->entry.op.dur_ns - error_ns <= ts;
@@ -50,11 +57,25 @@ bool twin_is(const struct aligned_log *log, const struct placed *placed, const s
                                     (overlaps(log, placed, op, ts) && is_similar(log, placed, op)));
 }
 
+/* A thread can lose its CPU between timing a pause and stamping the line. */
+static bool is_displaced(const struct aligned_log *log, const struct placed *placed,
+                         const struct op *op, i64 ts)
+{
+    i64 excess_ns = placed->entry.op.dur_ns - op->dur_ns;
+
+    return log->pid != UNMEASURED && op->kind == OP_GC && !op->concurrent && !placed->given &&
+           is_alike(placed, op) && llabs(placed->ts - ts) < MAX_DELAY_NS &&
+           excess_ns >= -MICROSECOND && excess_ns <= op->dur_ns / 20 + OVERHEAD_NS;
+}
+
 struct placed *twin_find(const struct aligned_log *log, const struct op *op, i64 ts)
 {
+    struct placed *displaced = NULL;
     struct placed *similar = NULL;
 
     vec_for_each (placed, &log->window) {
+        if (!displaced && !placed->settled && is_displaced(log, placed, op, ts))
+            displaced = placed;
         if (placed->settled || !twin_is(log, placed, op, ts))
             continue;
         if (is_identical(placed, op, ts))
@@ -62,7 +83,7 @@ struct placed *twin_find(const struct aligned_log *log, const struct op *op, i64
         if (!similar)
             similar = placed;
     }
-    return similar;
+    return similar ? similar : displaced;
 }
 
 static i64 either(i64 first, i64 second)
@@ -98,7 +119,8 @@ void twin_settle_pauses(struct aligned_log *log, const struct op *safepoint, i64
         if (placed == twin)
             return;
         if (placed->given || op->kind != OP_GC || op->concurrent ||
-            op->dur_ns > safepoint->dur_ns + MICROSECOND || !overlaps(log, placed, safepoint, ts))
+            op->dur_ns > safepoint->dur_ns + MICROSECOND || !overlaps(log, placed, safepoint, ts) ||
+            placed->ts - placed->doubt_ns > ts + error_of(log))
             continue;
         placed->ts = ts;
         placed->settled = true;
