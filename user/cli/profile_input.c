@@ -35,6 +35,11 @@ static int read_folded(struct profile_input *input, const char *path)
     int err = folded_read(&input->profile, file, path);
     (void)fclose(file);
     input->folded = true;
+
+    struct profile_sums sums = profile_sum(&input->profile);
+    if (!err && input->profile.mode == PROFILE_WALL && sums.weight &&
+        sums.weight == sums.by_state[STATE_RUN])
+        return fail("%s has no time off the CPU: give the --mode that it was taken in", path);
     return err;
 }
 

@@ -63,8 +63,8 @@ static struct thread_lane *lane_of(struct lanes *lanes, const struct thread *thr
  */
 static void lay_out(struct thread_lane *lane, i64 ns[STATE_COUNT], int cpu)
 {
-    static const enum state order[] = {STATE_RUN,     STATE_STOLEN,    STATE_SLEEP,
-                                       STATE_BLOCKED, STATE_THROTTLED, STATE_WAIT};
+    static const enum state order[] = {STATE_SLEEP, STATE_BLOCKED, STATE_THROTTLED,
+                                       STATE_WAIT,  STATE_RUN,     STATE_STOLEN};
 
     for (int state = 0; state < STATE_COUNT; state++)
         lane->ns[state] += ns[state];
@@ -94,15 +94,14 @@ static void follow(struct lanes *lanes, const struct thread *thread, const struc
     lane->absence = STATE_DEAD;
 }
 
-static void cut(const struct lanes *lanes, struct thread_lane *lane, i64 ts, enum state absence)
+static void cut(struct thread_lane *lane, const struct thread *thread, i64 ts, enum state absence)
 {
-    const struct thread *thread = threads_find(lanes->threads, lane->who.id);
     i64 ns[STATE_COUNT] = {0};
 
     if (lane->absence == STATE_UNKNOWN)
         extend(&lane->spans, ts, STATE_UNKNOWN);
-    thread_clock_cut(&lane->clock, ts, ns);
-    lay_out(lane, ns, thread ? thread->cpu : 0);
+    thread_clock_cut(&lane->clock, thread, ts, ns);
+    lay_out(lane, ns, thread->cpu);
     lane->absence = absence;
 }
 
@@ -141,7 +140,10 @@ static void add_switch(struct lanes *lanes, const struct event *event)
     bool stayed = cpu->running == prev || cpu->running == CPU_UNKNOWN;
     bool watched = sees_all_switches(lanes) ||
                    (cpu->running == prev && event->thread && event->thread->who.selected);
-    extend(&cpu->spans, event->ts, stayed && watched ? prev : CPU_UNKNOWN);
+    if (!stayed || !watched)
+        extend(&cpu->spans, event->ts - (event->thread ? max_i64(sw->prev_run_ns, 0) : 0),
+               CPU_UNKNOWN);
+    extend(&cpu->spans, event->ts, prev);
     cpu->running = cpu_value(lanes, sw->next);
 }
 
@@ -175,7 +177,7 @@ static void change_thread(struct lanes *lanes, const struct event *event)
     if (!lane)
         return;
     if (event->type == EVENT_EXIT || !event->next->selected)
-        cut(lanes, lane, event->ts, STATE_DEAD);
+        cut(lane, event->thread, event->ts, STATE_DEAD);
     if (event->type != EVENT_EXIT)
         identify(lane, event->next, event->ts);
 }
@@ -199,7 +201,7 @@ static void close_threads(struct lanes *lanes, i64 ts, enum state absence)
         const struct thread *thread = threads_at(lanes->threads, i);
 
         if (thread && thread->who.selected)
-            cut(lanes, lane_of(lanes, thread), ts, absence);
+            cut(lane_of(lanes, thread), thread, ts, absence);
     }
 }
 
@@ -213,7 +215,7 @@ void lanes_add(struct lanes *lanes, const struct event *event)
         add_present(lanes, event);
         break;
     case EVENT_FORK:
-        follow(lanes, event->thread, event, (struct growth){0}, STATE_WAIT);
+        follow(lanes, event->thread, event, (struct growth){0}, STATE_SLEEP);
         break;
     case EVENT_WAKE:
         add_wake(lanes, event);

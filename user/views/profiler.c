@@ -101,43 +101,38 @@ static void settle(struct track *track)
     track->off_stack = NULL;
 }
 
-static void advance(struct track *track, i64 ts, struct growth growth, enum state state)
-{
-    if (track->clock.state != STATE_RUN) {
-        thread_clock_advance(&track->clock, ts, growth, state, track->off_ns);
-        return;
-    }
-
-    i64 ns[STATE_COUNT] = {0};
-    thread_clock_advance(&track->clock, ts, growth, state, ns);
-    thread_profile_ran(&track->profile, ns);
-    if (state != STATE_RUN)
-        settle(track);
-}
-
-static void cut(struct track *track, i64 ts)
+static void cut(struct track *track, const struct thread *thread, i64 ts)
 {
     i64 ns[STATE_COUNT] = {0};
 
-    thread_clock_cut(&track->clock, ts, track->clock.state == STATE_RUN ? ns : track->off_ns);
+    thread_clock_cut(&track->clock, thread, ts,
+                     track->clock.state == STATE_RUN ? ns : track->off_ns);
     thread_profile_ran(&track->profile, ns);
     settle(track);
 }
 
-static void cut_all(struct profiler *profiler, i64 ts)
+static void cut_all(struct profiler *profiler, const struct threads *threads, i64 ts)
 {
-    vec_for_each (track, &profiler->tracks)
-        if (*track)
-            cut(*track, ts);
+    for (u32 i = 0; i < threads_limit(threads); i++) {
+        const struct thread *thread = threads_at(threads, i);
+
+        if (thread && find_track(profiler, thread))
+            cut(find_track(profiler, thread), thread, ts);
+    }
 }
 
-static void follow(struct profiler *profiler, const struct thread *thread, i64 ts,
-                   struct growth growth, enum state state)
+static struct track *follow(struct profiler *profiler, const struct thread *thread, i64 ts,
+                            struct growth growth, enum state state)
 {
     struct track *track = track_of(profiler, thread);
+    i64 ns[STATE_COUNT] = {0};
 
-    if (track)
-        advance(track, ts, growth, state);
+    if (!track)
+        return NULL;
+    thread_clock_advance(&track->clock, ts, growth, state,
+                         track->clock.state == STATE_RUN ? ns : track->off_ns);
+    thread_profile_ran(&track->profile, ns);
+    return track;
 }
 
 static void add_time(struct profiler *profiler, const struct event *event)
@@ -145,10 +140,14 @@ static void add_time(struct profiler *profiler, const struct event *event)
     const struct switch_event *sw = &event->sw;
 
     if (event->type == EVENT_SWITCH) {
-        follow(profiler, event->thread, event->ts, growth_of_prev(sw), sw->prev_state);
+        struct track *prev =
+            follow(profiler, event->thread, event->ts, growth_of_prev(sw), sw->prev_state);
+
+        if (prev)
+            settle(prev);
         follow(profiler, sw->next, event->ts, growth_of_next(sw), STATE_RUN);
     } else if (event->type == EVENT_FORK) {
-        follow(profiler, event->thread, event->ts, (struct growth){0}, STATE_WAIT);
+        follow(profiler, event->thread, event->ts, (struct growth){0}, STATE_SLEEP);
     } else {
         follow(profiler, event->thread, event->ts, event->present.growth, event->present.state);
     }
@@ -193,7 +192,7 @@ static void change_identity(struct profiler *profiler, const struct event *event
     if (!track)
         return;
     if (!event->next->selected) {
-        cut(track, event->ts);
+        cut(track, event->thread, event->ts);
         return;
     }
     if (event->type == EVENT_EXEC) {
@@ -210,7 +209,7 @@ static void end_thread(struct profiler *profiler, const struct event *event)
 
     if (!track)
         return;
-    cut(track, event->ts);
+    cut(track, event->thread, event->ts);
     drop_track(&profiler->tracks.items[event->thread->index], profiler->profile);
 }
 
@@ -239,14 +238,14 @@ void profiler_add(struct profiler *profiler, const struct source *source, const 
         end_thread(profiler, event);
         break;
     case EVENT_GAP:
-        cut_all(profiler, event->ts);
+        cut_all(profiler, source->threads, event->ts);
         break;
     case EVENT_LOST:
         profile_add_loss(profile, event->lost.what, event->lost.count);
         break;
     case EVENT_END:
         profile->dur_ns = event->end.dur_ns;
-        cut_all(profiler, event->ts);
+        cut_all(profiler, source->threads, event->ts);
         drop_tracks(profiler, profile);
         break;
     default:

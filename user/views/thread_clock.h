@@ -1,7 +1,8 @@
 /* One thread's time, followed through a timeline with the state machine that `stat` uses. */
 #pragma once
 
-#include "records/event.h"
+#include "store/format.h"
+#include "store/trail.h"
 
 struct thread_clock {
     struct reading mark;
@@ -17,7 +18,7 @@ INLINE void thread_clock_start(struct thread_clock *clock, i64 ts, enum state st
 /* What is owed has a bound, so that no recording can make a clock overflow. */
 INLINE i64 grown(i64 clock, i64 mark, i64 growth)
 {
-    return mark + clamp_i64(clock - mark + growth, -(1LL << 56), 1LL << 56);
+    return mark + clamp_i64(clock - mark + growth, -GROWTH_LIMIT, GROWTH_LIMIT);
 }
 
 /* Closes the open stretch, if any, adds its parts to `ns`, and opens one in `state`. */
@@ -37,11 +38,10 @@ INLINE void thread_clock_advance(struct thread_clock *clock, i64 ts, struct grow
 }
 
 /* Closes it where nothing says how its clocks grew: at a gap, or on leaving the selection. */
-INLINE void thread_clock_cut(struct thread_clock *clock, i64 ts, i64 ns[STATE_COUNT])
+INLINE void thread_clock_cut(struct thread_clock *clock, const struct thread *thread, i64 ts,
+                             i64 ns[STATE_COUNT])
 {
-    if (clock->state < STATE_COUNT)
-        ns[clock->state] += max_i64(ts - clock->mark.ts, 0);
-    clock->state = STATE_UNKNOWN;
+    thread_clock_advance(clock, ts, growth_estimate(thread, clock->mark.ts, ts), STATE_UNKNOWN, ns);
 }
 
 INLINE struct growth growth_of_prev(const struct switch_event *sw)

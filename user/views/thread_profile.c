@@ -70,7 +70,7 @@ void thread_profile_stayed(struct thread_profile *thread, const i64 ns[STATE_COU
     struct spot *spot = spot_of(thread, stack);
     spot->in[longest].samples++;
     for (int state = 0; state < STATE_COUNT; state++) {
-        /* A switch can find run time still owed. No sample off the CPU says where that went. */
+        /* Run time that was still owed, or whose switch was missed, is not this stack's. */
         if (state < STATE_WAIT) {
             thread->unplaced_ns[state] += ns[state];
             continue;

@@ -5,9 +5,11 @@ const AXIS_HEIGHT = 30;
 const LANE_HEIGHT = 22;
 const BAR_TOP = 3;
 const BAR_HEIGHT = 16;
-/** However little of a bin a state has, it gets this many pixels. */
+/** However little of a bin a state has, it gets this many pixels; more if the bin has few spans. */
 const LEAST_PART = 2;
-const LEAST_LABELLED = 28;
+const LEAST_SPARSE_PART = 5;
+const FEW_SPANS = 4;
+const LEAST_LABELLED = 30;
 const BAR_INK = "#14181f";
 /** From the bottom of a bin up. Sleep fills what is left. */
 const STACKING = [RUN, STOLEN, WAIT, THROTTLED, BLOCKED, UNKNOWN];
@@ -57,9 +59,9 @@ class Chart {
   /** Selected threads get blues, which no state has, and neighbours greys. */
   threadColour(/** @type {number} */ thread) {
     const turn = (thread * 0.618) % 1;
-    const lightness = 66 + 5 * (thread % 4);
-    if (!this.trace.threadRows[thread]) return `hsl(30 8% ${lightness}%)`;
-    return `hsl(${Math.round(24 * turn) * 3 + 192} 80% ${lightness}%)`;
+    const shade = 5 * (thread % 4);
+    if (!this.trace.threadRows[thread]) return `hsl(30 6% ${54 + shade}%)`;
+    return `hsl(${Math.round(20 * turn) * 3 + 198} 85% ${68 + shade}%)`;
   }
 
   /** @param {Row} row @param {number} span */
@@ -102,14 +104,15 @@ class Chart {
     const scale = BAR_HEIGHT / this.bins.size;
     let parts = 0;
     for (const kind of STACKING) if (ns[kind] > 0) parts++;
+    const least = last - first < FEW_SPANS && parts < FEW_SPANS ? LEAST_SPARSE_PART : LEAST_PART;
     if (ns[SLEEP] > 0) this.fillPixels(this.classPixels[SLEEP], bin, bin + 1, top, top + BAR_HEIGHT);
     let bottom = top + BAR_HEIGHT;
     let below = 0;
     for (const kind of STACKING) {
       if (!(ns[kind] > 0)) continue;
       below += ns[kind];
-      const wanted = Math.min(top + BAR_HEIGHT - Math.round(below * scale), bottom - LEAST_PART);
-      const edge = Math.max(wanted, top + --parts * LEAST_PART);
+      const wanted = Math.min(top + BAR_HEIGHT - Math.round(below * scale), bottom - least);
+      const edge = Math.max(wanted, top + --parts * least);
       const isItem = kind === RUN && row.type !== "thread";
       const pixel = isItem ? this.itemPixel(row, first, last) : this.classPixels[kind];
       this.fillPixels(pixel, bin, bin + 1, row.type === "op" ? top : edge, bottom);
@@ -135,12 +138,20 @@ class Chart {
   paintLane(row, top) {
     const { bins } = this;
     const { lane } = row;
+    const { starts } = lane;
     const size = bins.size;
+    const isWide = (/** @type {number} */ span) => starts[span + 1] - starts[span] >= 2 * size;
     const first = Math.round(bins.min / size);
     for (let bin = 0, span = 0; bin < bins.count; ) {
       const start = (first + bin) * size;
       span = lane.spanAt(start, span);
-      const end = Math.min(Math.floor(lane.starts[span + 1] / size) - first, bins.count);
+      let end = Math.floor(starts[span + 1] / size) - first;
+      // The edge between two wide spans is drawn sharp, and not as a column of both.
+      if (end <= bin && isWide(span) && isWide(span + 1)) {
+        span++;
+        end = Math.max(Math.floor(starts[span + 1] / size) - first, bin + 1);
+      }
+      end = Math.min(end, bins.count);
       if (end <= bin) {
         const last = lane.sum(this.ns, span, start, (first + bin + 1) * size);
         this.paintMixedBin(row, span, last, bin++, top);
@@ -151,7 +162,10 @@ class Chart {
       if (pixel) this.fillPixels(pixel, bin, end, top, top + BAR_HEIGHT);
       const text = end - bin >= LEAST_LABELLED ? this.spanText(row, span) : "";
       const faint = lane.classes[span] === UNKNOWN;
-      if (text) this.labels.push({ text, x: bin + 3, y: top, room: end - bin - 5, faint });
+      const room = end - bin - 5;
+      const isName = row.type !== "thread";
+      if (text && (isName || this.surface.pen.measureText(text).width <= room))
+        this.labels.push({ text, x: bin + 3, y: top, room, faint });
       bin = end;
     }
   }
@@ -190,13 +204,13 @@ class Chart {
     );
     this.pixels.fill(0);
     this.labels = [];
+    surface.pen.font = FONT.replace("12px", "11px");
     for (const [row, top] of this.visibleRows())
       if (row.type !== "heading") this.paintLane(row, top + BAR_TOP);
     layer.getContext("2d")?.putImageData(this.image, 0, 0);
     surface.pen.imageSmoothingEnabled = false;
     surface.pen.drawImage(layer, GUTTER, 0);
     const ink = themeColour("ink");
-    surface.pen.font = FONT.replace("12px", "11px");
     for (const { text, x, y, room, faint } of this.labels)
       surface.label(faint ? ink : BAR_INK, text, GUTTER + x, y + BAR_HEIGHT / 2 + 1, room);
     surface.pen.font = FONT;

@@ -169,7 +169,7 @@ static void write_change(struct out *out, const struct profile *profile,
 {
     i64 change = change_of(row);
 
-    out_char(out, change < 0 ? '-' : '+');
+    out_string(out, change < 0 ? "-" : change ? "+" : " ");
     out_printf(out, "%-*s%-*s%-*s", COLUMN - 1, weight_text(profile, llabs(change)).text, COLUMN,
                weight_text(profile, row->weight[1]).text, COLUMN,
                weight_text(profile, row->weight[0]).text);
