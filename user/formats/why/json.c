@@ -72,6 +72,8 @@ static void write_ops(struct out *out, const struct run *run, const struct stall
 
 static void write_stall(struct out *out, const struct answer *answer, const struct stall *stall)
 {
+    static const char *const totals[STATE_COUNT] = {"run_ns",       "stolen_ns", "wait_ns",
+                                                    "throttled_ns", "sleep_ns",  "blocked_ns"};
     bool known = stall->allowed_cpus;
 
     json_open(out, "stall", run_time(answer->run, stall->ts));
@@ -81,10 +83,8 @@ static void write_stall(struct out *out, const struct answer *answer, const stru
     json_text(out, "comm", stall->who.comm);
     json_number(out, "dur_ns", stall->dur_ns);
     json_text(out, "state", state_name(stall->state));
-    json_number(out, "wait_ns", stall->ns[STATE_WAIT]);
-    json_number(out, "throttled_ns", stall->ns[STATE_THROTTLED]);
-    json_number(out, "sleep_ns", stall->ns[STATE_SLEEP]);
-    json_number(out, "blocked_ns", stall->ns[STATE_BLOCKED]);
+    for (int state = 0; state < STATE_COUNT; state++)
+        json_number(out, totals[state], stall->ns[state]);
     json_number(out, "cpu", stall->cpu);
     json_flag(out, "cut_start", stall->cut_start);
     json_flag(out, "cut_end", stall->cut_end);
