@@ -121,30 +121,56 @@ INLINE struct extent stack_extent(struct task_struct *task, enum reach reach)
     return (struct extent){base, size < MAX_STACK_BYTES ? size : MAX_STACK_BYTES};
 }
 
-/* In pieces that keep within a page, since a page that was never touched cannot be read. */
-INLINE void copy_stack(struct bpf_dynptr *record, struct task_struct *task, struct extent extent,
+/* A copy goes in pieces that keep within a page, since one that was never touched cannot be read.
+ */
+struct copy {
+    struct bpf_dynptr record;
+    struct task_struct *task;
+    u64 base;
+    u32 first_chunks; /* up to the first whole page */
+    u32 pages;
+};
+
+INLINE long copy_piece(u32 index, struct copy *copy, enum reach reach)
+{
+    u32 pages_before = clamp_i64((i64)index - copy->first_chunks, 0, copy->pages);
+    u32 at = pages_before * PAGE_BYTES + (index - pages_before) * CHUNK_BYTES;
+    u32 offset = sizeof(struct stack_record) + at;
+    void *to;
+
+    if (index - copy->first_chunks < copy->pages) {
+        to = bpf_dynptr_data(&copy->record, offset, PAGE_BYTES);
+        if (to)
+            read_user(to, PAGE_BYTES, copy->base + at, copy->task, reach);
+        return 0;
+    }
+    to = bpf_dynptr_data(&copy->record, offset, CHUNK_BYTES);
+    if (to)
+        read_user(to, CHUNK_BYTES, copy->base + at, copy->task, reach);
+    return 0;
+}
+
+static __attribute__((unused)) long copy_current_piece(u32 index, struct copy *copy)
+{
+    return copy_piece(index, copy, REACH_CURRENT);
+}
+
+static __attribute__((unused)) long copy_remote_piece(u32 index, struct copy *copy)
+{
+    return copy_piece(index, copy, REACH_REMOTE);
+}
+
+INLINE void copy_stack(struct copy *copy, struct task_struct *task, struct extent extent,
                        enum reach reach)
 {
-    /* On the stack, where the verifier does not follow its value from one round to the next. */
-    volatile u32 done = 0;
+    u32 head = min_i64((i64)(-extent.base % PAGE_BYTES), extent.size);
 
-    for (int i = 0; i < MAX_STACK_BYTES / PAGE_BYTES + 2 * PAGE_BYTES / CHUNK_BYTES; i++) {
-        u32 at = done;
-        u32 offset = sizeof(struct stack_record) + at;
-        u64 address = extent.base + at;
-        void *to = address % PAGE_BYTES ? NULL : bpf_dynptr_data(record, offset, PAGE_BYTES);
-
-        if (to) {
-            read_user(to, PAGE_BYTES, address, task, reach);
-            done = at + PAGE_BYTES;
-            continue;
-        }
-        to = bpf_dynptr_data(record, offset, CHUNK_BYTES);
-        if (!to)
-            break;
-        read_user(to, CHUNK_BYTES, address, task, reach);
-        done = at + CHUNK_BYTES;
-    }
+    copy->task = task;
+    copy->base = extent.base;
+    copy->first_chunks = head / CHUNK_BYTES;
+    copy->pages = (extent.size - head) / PAGE_BYTES;
+    bpf_loop(copy->pages + (extent.size - copy->pages * PAGE_BYTES) / CHUNK_BYTES,
+             reach == REACH_REMOTE ? copy_remote_piece : copy_current_piece, copy, 0);
 }
 
 /* Returns whether the loader has yet to hear of this image. */
@@ -216,13 +242,13 @@ INLINE u64 record_begin(struct bpf_dynptr *reserved, void *context, struct task_
 INLINE void send_stack(void *context, struct task_struct *task, const struct occasion *occasion,
                        struct extent extent)
 {
-    struct bpf_dynptr record;
-    u64 wake = record_begin(&record, context, task, occasion, extent);
+    struct copy copy;
+    u64 wake = record_begin(&copy.record, context, task, occasion, extent);
 
     if (!wake) {
-        bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+        bpf_ringbuf_discard_dynptr(&copy.record, BPF_RB_NO_WAKEUP);
         return;
     }
-    copy_stack(&record, task, extent, REACH_CURRENT);
-    bpf_ringbuf_submit_dynptr(&record, wake);
+    copy_stack(&copy, task, extent, REACH_CURRENT);
+    bpf_ringbuf_submit_dynptr(&copy.record, wake);
 }

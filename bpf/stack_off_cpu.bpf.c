@@ -130,6 +130,7 @@ int BPF_PROG(stack_birth, struct task_struct *task)
 
     struct occasion occasion = on_leaving(track);
 
+    occasion.flags = task->pid != task->tgid ? RECORD_AT_ENTRY : 0;
     send_stack(NULL, task, &occasion, stack_extent(task, REACH_CURRENT));
     thread->stack_mark = (union mark){.sent = true, .left = MARK_TIME(track->mark.ts)}.word;
     return 0;
@@ -139,16 +140,16 @@ int BPF_PROG(stack_birth, struct task_struct *task)
 INLINE bool send_sleeper(struct task_struct *task, struct track *track, struct occasion *occasion)
 {
     struct extent extent = stack_extent(task, REACH_REMOTE);
-    struct bpf_dynptr record;
-    u64 wake = record_begin(&record, NULL, task, occasion, extent);
+    struct copy copy;
+    u64 wake = record_begin(&copy.record, NULL, task, occasion, extent);
 
     if (wake)
-        copy_stack(&record, task, extent, REACH_REMOTE);
+        copy_stack(&copy, task, extent, REACH_REMOTE);
     if (!wake || READ_ONCE(track->mark.ts) != occasion->since) {
-        bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+        bpf_ringbuf_discard_dynptr(&copy.record, BPF_RB_NO_WAKEUP);
         return false;
     }
-    bpf_ringbuf_submit_dynptr(&record, BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit_dynptr(&copy.record, BPF_RB_NO_WAKEUP);
     return true;
 }
 

@@ -18,6 +18,7 @@
 enum stack_record_flags {
     RECORD_HAS_USER = 1 << 0, /* the thread has a user stack, and `registers` is set */
     RECORD_WAKER = 1 << 1,
+    RECORD_AT_ENTRY = 1 << 2, /* a new thread, which has not run yet */
 };
 
 /* Which program a process runs, and with what code mapped. */

@@ -62,8 +62,10 @@ void unwinder_trim(struct unwinder *unwinder)
  */
 static bool is_overhead(const struct frame *frame)
 {
-    static const char *const prefixes[] = {"bpf_",     "__bpf_",     "__traceiter_",    "[kernel]",
-                                           "schedule", "__schedule", "preempt_schedule"};
+    static const char *const prefixes[] = {
+        "bpf_",     "__bpf_",     "__traceiter_",     "[kernel]",
+        "schedule", "__schedule", "preempt_schedule", "__switch_to",
+    };
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncmp(frame->name, prefixes[i], strlen(prefixes[i])) == 0)
@@ -79,8 +81,9 @@ static void add_kernel_frames(struct unwinder *unwinder, const struct stack_reco
     for (u32 i = 0; i < depth; i++) {
         bool is_return = i > 0 || !sampled;
         const struct frame *frame = kernel_frame(unwinder->kernel, record->kernel[i] - is_return);
+        bool all_nameless = i + 1 == depth && frame->name == frame->module;
 
-        if (sampled || unwinder->frames.count || i + 1 == depth || !is_overhead(frame))
+        if (sampled || unwinder->frames.count || all_nameless || !is_overhead(frame))
             *vec_add(&unwinder->frames) = frame;
     }
 }
@@ -104,7 +107,7 @@ const struct stack *unwinder_resolve(struct unwinder *unwinder, const struct sta
     unwinder->frames.count = 0;
     add_kernel_frames(unwinder, record);
     if (whole && (record->flags & RECORD_HAS_USER))
-        whole = add_user_frames(unwinder, record);
+        whole = add_user_frames(unwinder, record) || (record->flags & RECORD_AT_ENTRY);
     return pool_stack(&unwinder->pool, unwinder->frames.items, unwinder->frames.count,
                       !whole || !unwinder->frames.count);
 }
