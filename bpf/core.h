@@ -38,7 +38,8 @@ struct track {
     bool watched;      /* the switch hook keeps `mark` and `state` */
     bool quota_marked; /* see quota.h */
     bool parked;       /* see slots.h */
-    u8 unused[3];
+    u8 bucket;         /* scratch for slot_sample() */
+    u8 unused[2];
 };
 
 /* The rest of it. It belongs to the task, not to the tid, which is reused and changes in exec. */

@@ -1,45 +1,9 @@
-/* The one hot hook of `stat`: each switch closes two stretches and adds them to this CPU's slots.
+/*
+ * The one hot hook of `stat`: each switch closes two stretches and adds them to this CPU's slots.
+ * A routine switch makes no call, not even to a helper, on kernels that inline map look-ups.
  */
 #include "slots.h"
 #include "switch.h"
-
-/* Parks a stretch when there is no slot. Otherwise `spent` takes back what was parked. */
-__noinline int park(struct thread *thread, struct track *track, struct open_stretch *spent,
-                    bool has_slot)
-{
-    if (!thread || !track || !spent)
-        return 0;
-    for (int state = 0; state < STATE_COUNT; state++) {
-        spent->ns[state] += thread->parked_ns[state];
-        thread->parked_ns[state] = has_slot ? 0 : spent->ns[state];
-    }
-    track->parked = !has_slot;
-    return 0;
-}
-
-INLINE struct slot *add_stretch(struct task_struct *task, struct track *track, enum state began,
-                                const struct stretch *stretch, i64 throttled_ns, u32 epoch)
-{
-    struct slot *slot = slot_for(track->id, epoch);
-
-    if (LIKELY(slot && !track->parked)) {
-        account_add(slot->ns, stretch, began, throttled_ns);
-        return slot;
-    }
-
-    struct open_stretch spent = {0};
-
-    account_add(spent.ns, stretch, began, throttled_ns);
-    park(thread_of(task), track, &spent, slot != NULL);
-    for (int state = 0; slot && state < STATE_COUNT; state++)
-        slot->ns[state] += spent.ns[state];
-    return slot;
-}
-
-INLINE i64 stretch_length(const struct stretch *stretch)
-{
-    return stretch->run_ns + stretch->queued_ns + stretch->rest_ns;
-}
 
 /* Counts are the growth of the kernel's own, so they match it even across a missed switch. */
 INLINE u32 growth(u32 *seen, u32 total)
@@ -50,42 +14,125 @@ INLINE u32 growth(u32 *seen, u32 total)
     return grown;
 }
 
-INLINE void count_out(struct task_struct *prev, struct track *track, enum state state, i64 now,
-                      u32 epoch)
+INLINE i64 stretch_length(const struct stretch *stretch)
 {
-    struct stretch stretch = close_run(prev, track, now, epoch);
-    struct slot *slot = add_stretch(prev, track, track->state, &stretch, 0, epoch);
+    return stretch->run_ns + stretch->queued_ns + stretch->rest_ns;
+}
+
+INLINE void add_run(struct slot *slot, struct track *track, const struct stretch *stretch,
+                    enum state began, u32 voluntary, u32 involuntary)
+{
+    account_add(slot->ns, stretch, began, 0);
+    slot->voluntary += growth(&track->voluntary, voluntary);
+    slot->involuntary += growth(&track->involuntary, involuntary);
+    if (settings.histograms)
+        slot_sample(slot, track, HISTOGRAM_SLICE, stretch_length(stretch));
+}
+
+INLINE void add_off(struct slot *slot, struct track *track, const struct stretch *stretch,
+                    i64 throttled_ns, u32 migrations)
+{
+    i64 wait = stretch_wait(stretch, track->state, throttled_ns);
+
+    account_add(slot->ns, stretch, track->state, throttled_ns);
+    slot->migrations += growth(&track->migrations, migrations);
+    slot_sample(slot, track, HISTOGRAM_WAIT, wait);
+    if (wait > slot->wait_max_ns)
+        slot->wait_max_ns = wait;
+    if (settings.histograms)
+        slot_sample(slot, track, HISTOGRAM_OFF, stretch_length(stretch));
+}
+
+/* Closes a stretch of either kind, whatever is unusual about it. */
+__noinline int count_any(struct thread *thread, struct track *track, struct moment *moment,
+                         u32 epoch)
+{
+    if (!track || !moment)
+        return 0;
+    stretch_prepare(thread, track, moment, epoch);
+
+    struct task_struct *task = track_task(track);
+    struct stretch stretch = account_advance(&track->mark, &moment->reading);
+    i64 throttled = throttled_part(thread, track, &stretch);
+    struct slot *slot = slot_claim(track->id, epoch);
+
+    if (!slot) {
+        __sync_fetch_and_add(&shared.lost_waits, !moment->on_cpu);
+        if (thread) {
+            account_add(thread->parked_ns, &stretch, track->state, throttled);
+            track->parked = true;
+        }
+        return 0;
+    }
+    if (track->parked && thread) {
+        for (int state = 0; state < STATE_COUNT; state++) {
+            slot->ns[state] += thread->parked_ns[state];
+            thread->parked_ns[state] = 0;
+        }
+        track->parked = false;
+    }
+    if (moment->on_cpu)
+        add_run(slot, track, &stretch, track->state, BPF_CORE_READ(task, nvcsw),
+                BPF_CORE_READ(task, nivcsw));
+    else
+        add_off(slot, track, &stretch, throttled, BPF_CORE_READ(task, se.nr_migrations));
+    return 0;
+}
+
+__noinline int count_missed(struct thread *thread, struct track *track, u32 epoch)
+{
+    struct moment moment;
+
+    if (track && moment_missed(track, &moment)) {
+        /* Its run began before the cut, so the wait belongs to the interval before. */
+        if (track->epoch != epoch && moment.reading.ts < clocks.cut_ts)
+            return 0;
+        count_any(thread, track, &moment, epoch);
+        enter_cpu(track);
+    }
+    return 0;
+}
+
+INLINE void count_out(struct task_struct *prev, struct track *track, i64 now, u32 epoch)
+{
+    struct moment moment = moment_leaving(prev, track, now);
+    struct slot *slot =
+        is_routine(track, &moment, epoch) && !track->parked ? slot_find(track->id, epoch) : NULL;
 
     if (LIKELY(slot)) {
-        slot->voluntary += growth(&track->voluntary, prev->nvcsw);
-        slot->involuntary += growth(&track->involuntary, prev->nivcsw);
-        if (settings.histograms)
-            slot_sample(slot, HISTOGRAM_SLICE, stretch_length(&stretch));
+        struct stretch stretch = account_advance(&track->mark, &moment.reading);
+
+        add_run(slot, track, &stretch, STATE_RUN, prev->nvcsw, prev->nivcsw);
+        return;
     }
-    leave_cpu(prev, track, state, now);
-    if (UNLIKELY(state == STATE_DEAD))
-        life_bury(thread_of(prev), track, track->mark.ts);
+
+    struct thread *thread = thread_of(prev);
+
+    count_missed(thread, track, epoch);
+
+    struct moment unusual = moment_leaving(prev, track, now);
+
+    count_any(thread, track, &unusual, epoch);
 }
 
 INLINE void count_in(struct task_struct *next, struct track *track, i64 now, i64 rq_clock,
                      u32 epoch)
 {
-    struct stretch stretch = close_off(next, track, now, rq_clock, epoch);
-    i64 throttled = throttled_part(next, track, &stretch, now);
-    i64 wait = stretch_wait(&stretch, track->state, throttled);
-    struct slot *slot = add_stretch(next, track, track->state, &stretch, throttled, epoch);
+    struct moment moment = moment_arriving(next, track, now, rq_clock);
+    bool routine =
+        is_routine(track, &moment, epoch) && !track->parked && !quota_may_have_taken(next, track);
+    struct slot *slot = routine ? slot_claim(track->id, epoch) : NULL;
 
-    enter_cpu(track);
-    if (UNLIKELY(!slot)) {
-        __sync_fetch_and_add(&shared.lost_waits, 1);
-        return;
+    if (LIKELY(slot)) {
+        struct stretch stretch = account_advance(&track->mark, &moment.reading);
+
+        add_off(slot, track, &stretch, 0, next->se.nr_migrations);
+    } else {
+        struct moment unusual = moment;
+
+        count_any(thread_of(next), track, &unusual, epoch);
     }
-    slot->migrations += growth(&track->migrations, next->se.nr_migrations);
-    slot_sample(slot, HISTOGRAM_WAIT, wait);
-    if (wait > slot->wait_max_ns)
-        slot->wait_max_ns = wait;
-    if (settings.histograms)
-        slot_sample(slot, HISTOGRAM_OFF, stretch_length(&stretch));
+    enter_cpu(track);
 }
 
 INLINE void count_idle(bool was_idle, i64 now, u32 epoch)
@@ -122,8 +169,12 @@ int BPF_PROG(count_switch, bool preempt, struct task_struct *prev, struct task_s
 
     if (settings.counters && sides)
         slot_count_events(track ? track->id : 0, epoch);
-    if (track)
-        count_out(prev, track, leaving_state(prev, preempt, prev_state), now, epoch);
+    if (track) {
+        count_out(prev, track, now, epoch);
+        leave_cpu(prev, track, leaving_state(prev, preempt, prev_state), now);
+        if (UNLIKELY(track->state == STATE_DEAD))
+            life_bury(thread_of(prev), track, track->mark.ts);
+    }
     track = sides & SIDE_NEXT ? confirm(next) : NULL;
     if (track)
         count_in(next, track, now, rq_clock, epoch);

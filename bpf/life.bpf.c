@@ -27,6 +27,9 @@ __noinline int life_describe(const struct thread *thread, const struct track *tr
     };
     message->cpu = (i32)bpf_get_smp_processor_id();
     message->at_end.cpu = BPF_CORE_READ(task, se.cfs_rq, rq, cpu);
+    /* A thread that execs takes its leader's tid, and there may be no hook on exec. */
+    if (BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid))
+        message->tid = thread->pid;
     if (settings.timeline)
         message->ppid = visible_pid(BPF_CORE_READ(task, real_parent));
     BPF_CORE_READ_INTO(&message->comm, task, comm);

@@ -9,7 +9,10 @@ struct {
     __uint(value_size, sizeof(u32));
 } perf_events SEC(".maps");
 
-/* Without branches: the verifier would follow each way through a loop that had them. */
+/*
+ * Moves a slot's counts to its CPU's batch, and frees it. 0 if there is no room. The loop has no
+ * branches, since the verifier would follow each way through them.
+ */
 __noinline int slot_spill(u32 cpu_number, u32 index)
 {
     if (settings.timeline)
@@ -36,6 +39,18 @@ __noinline int slot_spill(u32 cpu_number, u32 index)
         words[i] = 0;
     }
     batch_commit(cpu, &message->head, MESSAGE_SLOT, sizeof(*message) + count * sizeof(u64));
+    return 1;
+}
+
+__noinline int slot_renew(u64 life, u32 epoch)
+{
+    u32 index = life & settings.slot_mask;
+    struct slot *slot = bpf_map_lookup_elem(&slots, &index);
+
+    if (!slot || (slot->life && !slot_spill(bpf_get_smp_processor_id(), index)))
+        return 0;
+    slot->life = life;
+    slot->epoch = epoch;
     return 1;
 }
 
@@ -72,7 +87,7 @@ __noinline int slot_count_event(u64 life, u32 epoch, u32 index)
     if (read_event(bpf_get_smp_processor_id() * settings.counters + event, &value, last))
         return 0;
 
-    struct slot *slot = life ? slot_for(life, epoch) : NULL;
+    struct slot *slot = life ? slot_claim(life, epoch) : NULL;
 
     /* There is no baseline for an event just opened, at the start or after CPU hotplug. */
     if (slot && last->enabled && value.enabled >= last->enabled && value.counter >= last->counter) {

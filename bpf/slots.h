@@ -15,48 +15,46 @@ struct {
     __uint(value_size, sizeof(struct slot));
 } slots SHARED_MAP;
 
-/* In slots.bpf.c. Moves a slot's counts to its CPU's batch, and frees it. 0 if there is no room. */
-int slot_spill(u32 cpu_number, u32 index);
-
 /* Adds the growth of this CPU's perf events to the slot of a life, or to nothing for 0. */
 int slot_count_events(u64 life, u32 epoch);
 
-INLINE struct slot *slot_for(u64 life, u32 epoch)
+/* A life's slot on this CPU, if it has one. */
+INLINE struct slot *slot_find(u64 life, u32 epoch)
 {
-    u32 index = life & settings.slot_mask;
-    struct slot *slot = bpf_map_lookup_elem(&slots, &index);
+    struct slot *slot = bpf_map_lookup_elem(&slots, &(u32){life & settings.slot_mask});
+
+    return slot && slot->life == life && slot->epoch == epoch ? slot : NULL;
+}
+
+/* Spills the slot where a life belongs, and gives it to that life. 0 if there is no room. */
+int slot_renew(u64 life, u32 epoch);
+
+INLINE struct slot *slot_claim(u64 life, u32 epoch)
+{
+    struct slot *slot = bpf_map_lookup_elem(&slots, &(u32){life & settings.slot_mask});
 
     if (!slot || LIKELY(slot->life == life && slot->epoch == epoch))
         return slot;
-    if (slot->life && !slot_spill(bpf_get_smp_processor_id(), index))
-        return NULL;
-    slot->life = life;
-    slot->epoch = epoch;
-    return slot;
+    return slot_renew(life, epoch) ? slot : NULL;
 }
 
-/* A full bucket spills the slot first. */
-INLINE void slot_sample(struct slot *slot, enum histogram_kind kind, i64 ns)
+INLINE void slot_sample(struct slot *slot, struct track *track, enum histogram_kind kind, i64 ns)
 {
-    u64 bucket = bucket_of(ns);
+    /* Through memory, or the verifier tells apart every way in which `ns` came about. */
+    READ_ONCE(track->bucket) = bucket_of(ns);
+
+    u64 bucket = READ_ONCE(track->bucket);
 
     PIN(bucket);
     if (bucket >= BUCKET_COUNT)
         return;
 
     u16 *count = &slot->histograms[kind][bucket];
-    u64 life = slot->life;
-    u64 epoch = slot->epoch;
 
-    if (UNLIKELY(*count == 0xffff)) {
-        if (!slot_spill(bpf_get_smp_processor_id(), life & settings.slot_mask)) {
-            __sync_fetch_and_add(&shared.lost_waits, 1);
-            return;
-        }
-        slot->life = life;
-        slot->epoch = epoch;
-    }
-    ++*count;
+    if (LIKELY(*count < 0xffff) || slot_renew(slot->life, slot->epoch))
+        ++*count;
+    else
+        __sync_fetch_and_add(&shared.lost_waits, 1);
 }
 
 INLINE void idle_roll(struct cpu *cpu, bool was_idle, u32 epoch)

@@ -77,7 +77,9 @@ __noinline int stretch_until(const struct thread *thread, const struct track *tr
     open->cpu = BPF_CORE_READ(track_task(track), se.cfs_rq, rq, cpu);
     open->state = track->state == STATE_RUN && !moment->on_cpu ? STATE_SLEEP : track->state;
     account_add(open->ns, &stretch, open->state, throttled);
-    if (open->state != STATE_RUN && stretch.queued_ns)
+    if (stretch.run_ns && moment->on_cpu)
+        open->state = STATE_RUN;
+    else if (open->state != STATE_RUN && stretch.queued_ns)
         open->state = throttled >= stretch.queued_ns ? STATE_THROTTLED : STATE_WAIT;
     return 0;
 }

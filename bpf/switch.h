@@ -35,42 +35,45 @@ INLINE struct track *confirm(struct task_struct *task)
     return track;
 }
 
-/* Closes a thread's stretch. Of its two totals, only the one that the stretch grew is read. */
-INLINE struct stretch close_stretch(struct task_struct *task, struct track *track,
-                                    struct reading now, bool on_cpu, u32 epoch)
+/* The readings of a switch's two threads. Of each, only the total that has just grown is read. */
+INLINE struct moment moment_leaving(struct task_struct *prev, const struct track *track, i64 now)
 {
-    if (UNLIKELY(track->epoch != epoch || (track->state == STATE_RUN) != on_cpu ||
-                 now.ts < track->mark.ts)) {
-        struct moment moment = {.reading = now, .on_cpu = on_cpu};
-
-        stretch_prepare(thread_of(task), track, &moment, epoch);
-        now = moment.reading;
-    }
-    return account_advance(&track->mark, &now);
+    return (struct moment){{now, (i64)prev->se.sum_exec_runtime, track->mark.queued_ns}, true};
 }
 
-INLINE struct stretch close_run(struct task_struct *prev, struct track *track, i64 now, u32 epoch)
-{
-    struct reading reading = {now, (i64)prev->se.sum_exec_runtime, track->mark.queued_ns};
-
-    return close_stretch(prev, track, reading, true, epoch);
-}
-
-INLINE struct stretch close_off(struct task_struct *next, struct track *track, i64 now,
-                                i64 rq_clock, u32 epoch)
+INLINE struct moment moment_arriving(struct task_struct *next, const struct track *track, i64 now,
+                                     i64 rq_clock)
 {
     i64 queued = queued_total(next->sched_info.run_delay, next->sched_info.last_queued, rq_clock);
-    struct reading reading = {now, track->mark.run_ns, queued};
 
-    return close_stretch(next, track, reading, false, epoch);
+    return (struct moment){{now, track->mark.run_ns, queued}, false};
 }
 
-INLINE i64 throttled_part(struct task_struct *next, const struct track *track,
-                          const struct stretch *stretch, i64 now)
+/*
+ * For a thread that leaves a CPU which we did not see it get: the kernel skips a hook that would
+ * recurse, and some leave out certain switches. It knows when the thread arrived all the same.
+ */
+INLINE bool moment_missed(const struct track *track, struct moment *moment)
 {
-    if (LIKELY(!quota_may_have_taken(next, track)))
-        return 0;
-    return clamp_i64(quota_taken(thread_of(next), track, stretch->queued_ns, now), 0,
+    struct task_struct *task = track_task(track);
+    i64 arrived = (i64)BPF_CORE_READ(task, sched_info.last_arrival) + clocks.rq_offset;
+
+    *moment = (struct moment){
+        {arrived, track->mark.run_ns, (i64)BPF_CORE_READ(task, sched_info.run_delay)}, false};
+    return track->state != STATE_RUN && arrived > track->mark.ts;
+}
+
+/* Whether a stretch can be closed with no call of stretch_prepare(). */
+INLINE bool is_routine(const struct track *track, const struct moment *moment, u32 epoch)
+{
+    return track->epoch == epoch && (track->state == STATE_RUN) == moment->on_cpu &&
+           moment->reading.ts >= track->mark.ts;
+}
+
+INLINE i64 throttled_part(const struct thread *thread, const struct track *track,
+                          const struct stretch *stretch)
+{
+    return clamp_i64(quota_taken(thread, track, stretch->queued_ns, track->mark.ts), 0,
                      stretch->queued_ns);
 }
 

@@ -36,6 +36,91 @@ INLINE void send_switch(struct cpu *cpu, u32 number, const struct switch_message
     batch_commit(cpu, &message->head, MESSAGE_SWITCH, size);
 }
 
+INLINE void arrive(struct track *track, const struct stretch *stretch, i64 throttled_ns,
+                   struct switch_message *event)
+{
+    event->next_throttled_ns = throttled_ns;
+    event->next_queued_ns = stretch_wait(stretch, track->state, throttled_ns) + throttled_ns;
+    enter_cpu(track);
+}
+
+/* Closes a stretch off a CPU, whatever is unusual about it. */
+__noinline int trace_any_arrival(struct thread *thread, struct track *track, struct moment *moment,
+                                 u32 epoch, struct switch_message *event)
+{
+    if (!track || !moment || !event)
+        return 0;
+    stretch_prepare(thread, track, moment, epoch);
+
+    struct stretch stretch = account_advance(&track->mark, &moment->reading);
+
+    arrive(track, &stretch, throttled_part(thread, track, &stretch), event);
+    return 0;
+}
+
+/* A missed switch is earlier than what the batch holds, so it goes to the loader by itself. */
+__noinline int trace_missed(struct thread *thread, struct track *track, u32 epoch)
+{
+    struct moment moment;
+
+    /* If it was before the cut, the snapshot says that the thread is running. */
+    if (!track || !moment_missed(track, &moment) || moment.reading.ts <= clocks.cut_ts)
+        return 0;
+
+    struct switch_message *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
+
+    if (!event) {
+        __sync_fetch_and_add(&shared.lost_waits, 1);
+        return 0;
+    }
+    __builtin_memset(event, 0, sizeof(*event));
+    trace_any_arrival(thread, track, &moment, epoch, event);
+    event->head = (struct message){MESSAGE_SWITCH, sizeof(*event)};
+    event->cpu = bpf_get_smp_processor_id();
+    event->ts = track->mark.ts;
+    event->prev = event->cpu + 1;
+    event->prev_state = STATE_SLEEP;
+    event->next = track->id;
+    if (event->next_queued_ns >= settings.min_wait_ns)
+        bpf_ringbuf_submit(event, ring_wake_flag(0));
+    else
+        bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
+INLINE i64 trace_out(struct task_struct *prev, struct track *track, i64 now, u32 epoch)
+{
+    struct moment moment = moment_leaving(prev, track, now);
+
+    if (UNLIKELY(!is_routine(track, &moment, epoch))) {
+        struct thread *thread = thread_of(prev);
+
+        trace_missed(thread, track, epoch);
+
+        struct moment unusual = moment_leaving(prev, track, now);
+
+        stretch_prepare(thread, track, &unusual, epoch);
+        moment = unusual;
+    }
+    return account_advance(&track->mark, &moment.reading).run_ns;
+}
+
+INLINE void trace_in(struct task_struct *next, struct track *track, i64 rq_clock, u32 epoch,
+                     struct switch_message *event)
+{
+    struct moment moment = moment_arriving(next, track, event->ts, rq_clock);
+
+    if (LIKELY(is_routine(track, &moment, epoch) && !quota_may_have_taken(next, track))) {
+        struct stretch stretch = account_advance(&track->mark, &moment.reading);
+
+        arrive(track, &stretch, 0, event);
+    } else {
+        struct moment unusual = moment;
+
+        trace_any_arrival(thread_of(next), track, &unusual, epoch, event);
+    }
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
              unsigned int prev_state)
@@ -67,17 +152,12 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
     };
 
     if (out && out->watched) {
-        event.prev_run_ns = close_run(prev, out, now, epoch).run_ns;
+        event.prev_run_ns = trace_out(prev, out, now, epoch);
         leave_cpu(prev, out, event.prev_state, now);
         wanted = !settings.min_wait_ns;
     }
     if (in && in->watched) {
-        struct stretch stretch = close_off(next, in, now, rq_clock, epoch);
-        i64 throttled = throttled_part(next, in, &stretch, now);
-
-        event.next_throttled_ns = throttled;
-        event.next_queued_ns = stretch_wait(&stretch, in->state, throttled) + throttled;
-        enter_cpu(in);
+        trace_in(next, in, rq_clock, epoch, &event);
         wanted |= event.next_queued_ns >= settings.min_wait_ns;
     }
     /* With neighbours, even a switch between unseen threads and idle says who had the CPU. */

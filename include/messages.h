@@ -11,9 +11,9 @@ enum message_type {
     MESSAGE_CGROUP,
     MESSAGE_REVIEW, /* the selection of some threads may have changed */
     MESSAGE_TARGETS_GONE,
+    MESSAGE_SWITCH,
     /* Only inside a batch. */
     MESSAGE_SLOT,
-    MESSAGE_SWITCH,
     MESSAGE_WAKE,
     MESSAGE_MIGRATE,
     /* The first of eight for each probe. */
@@ -108,7 +108,7 @@ struct switch_message {
     struct message head;
     u8 prev_state;
     bool voluntary;
-    u16 unused;
+    u16 cpu; /* only outside a batch */
     i64 ts;
     u64 prev; /* 0: the idle task */
     u64 next;

@@ -67,6 +67,7 @@ struct sched_entity {
 
 struct sched_info {
     u64 run_delay;
+    u64 last_arrival;
     u64 last_queued;
 };
 

@@ -12,8 +12,8 @@ static void dispatch(void *context, const struct message *message, size_t size)
         /* Not header->used: an interrupt may have added to it while it was being sent. */
         feed->take_batch(feed->context, header, (const u8 *)(header + 1) + header->sent,
                          size - sizeof(*header) - header->sent);
-    } else if (message->type == MESSAGE_THREAD) {
-        feed->take_thread(feed->context, (const void *)message);
+    } else if (message->type == MESSAGE_THREAD || message->type == MESSAGE_SWITCH) {
+        feed->take_single(feed->context, message);
     } else if (message->type == MESSAGE_CGROUP) {
         cgroups_take(&feed->cgroups, (const void *)message);
     } else {

@@ -11,7 +11,7 @@ struct feed {
     const struct source_config *config; /* for its probes */
 
     /* The consumer: totals or a timeline. */
-    void (*take_thread)(void *context, const struct thread_message *message);
+    void (*take_single)(void *context, const struct message *message);
     void (*take_batch)(void *context, const struct batch_header *header, const u8 *bytes,
                        size_t size);
     void *context;

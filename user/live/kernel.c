@@ -88,19 +88,23 @@ static void size_maps(struct kernel *kernel)
 static int choose_programs(struct kernel *kernel, const struct source_config *config)
 {
     const struct settings *settings = kernel->settings;
-    bool reviews = settings->timeline || settings->filtering || host_in_pid_namespace();
+    const struct selection *selection = &config->selection;
+    /* No hook sees a change of user, but a rename often follows one. */
+    bool by_name =
+        selection->comms.count || selection->exclude_comms.count || selection->uids.count;
     const struct {
         bool wanted;
         const char *names;
     } choices[] = {
         {true, "threads tracks ring cpus slots perf_events rules globs"},
-        {true, "read_clocks meet_loader cut visit review_all snapshot on_fork on_exec on_free"},
+        {true, "read_clocks meet_loader cut visit review_all snapshot on_fork on_free"},
         {settings->filtering, "bitmaps bit_holders"},
         {!settings->timeline, "count_switch"},
         {settings->timeline && settings->switches, "trace_switch"},
         {config->want & WANT_WAKES && !config->min_wait_ns,
          "trace_wake trace_first_wake trace_migrate"},
-        {reviews, "on_rename"},
+        {settings->timeline || settings->filtering, "on_exec"},
+        {settings->timeline || by_name, "on_rename"},
         {settings->cgroups || config->selection.cgroups.count, "on_cgroup_move"},
         {settings->cgroups, "on_cgroup_remove"},
     };

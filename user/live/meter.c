@@ -106,8 +106,9 @@ static void take_present(void *context, const void *record)
 }
 
 /* The end of a life. */
-static void take_thread(void *context, const struct thread_message *message)
+static void take_single(void *context, const struct message *single)
 {
+    const struct thread_message *message = (const void *)single;
     struct meter *meter = context;
 
     if (is_early(meter, message->epoch, &message->head, message->cpu))
@@ -121,7 +122,7 @@ static void take_message(struct meter *meter, const struct message *message, int
     if (message->type == MESSAGE_SLOT)
         take_slot(meter, (const void *)message, cpu);
     else
-        take_thread(meter, (const void *)message);
+        take_single(meter, message);
 }
 
 static void take_batch(void *context, const struct batch_header *header, const u8 *bytes,
@@ -139,7 +140,7 @@ struct meter *meter_new(struct feed *feed, unsigned want)
     meter->ledger = ledger_new(0, want & WANT_PER_CPU);
     if (want & WANT_IDLE)
         meter->idle_ns = xcalloc(feed->kernel->cpu_limit, sizeof(i64));
-    feed->take_thread = take_thread;
+    feed->take_single = take_single;
     feed->take_batch = take_batch;
     feed->context = meter;
     return meter;

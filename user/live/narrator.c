@@ -132,7 +132,8 @@ static void tell_switch(struct narrator *narrator, const struct switch_message *
     struct thread *next = find(narrator, message->next, ts);
     struct growth prev_told = take_told(narrator, prev);
     struct growth next_told = take_told(narrator, next);
-    struct switch_event *event = &queue(narrator, EVENT_SWITCH, ts, cpu, prev)->sw;
+    struct switch_event *event =
+        &queue(narrator, EVENT_SWITCH, ts, cpu < 0 ? message->cpu : cpu, prev)->sw;
 
     event->next = next;
     event->prev_state = message->prev_state;

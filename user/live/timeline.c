@@ -45,12 +45,19 @@ void timeline_inject(struct timeline *timeline, const struct event *event, u64 t
     merge_insert(timeline->merge, &record);
 }
 
-static void take_thread(void *context, const struct thread_message *message)
+static void foresee_exit(struct timeline *timeline, const struct message *message)
+{
+    const struct thread_message *thread = (const void *)message;
+
+    if (message->type == MESSAGE_THREAD && thread->news == THREAD_EXIT)
+        narrator_foresee(timeline->narrator, thread);
+}
+
+static void take_single(void *context, const struct message *message)
 {
     struct timeline *timeline = context;
 
-    if (message->news == THREAD_EXIT)
-        narrator_foresee(timeline->narrator, message);
+    foresee_exit(timeline, message);
     merge_insert(timeline->merge, message);
 }
 
@@ -77,10 +84,8 @@ static void take_batch(void *context, const struct batch_header *header, const u
 {
     struct timeline *timeline = context;
 
-    for (size_t at = 0; at < size; at += ((const struct message *)(bytes + at))->size) {
-        if (((const struct message *)(bytes + at))->type == MESSAGE_THREAD)
-            narrator_foresee(timeline->narrator, (const void *)(bytes + at));
-    }
+    for (size_t at = 0; at < size; at += ((const struct message *)(bytes + at))->size)
+        foresee_exit(timeline, (const void *)(bytes + at));
     merge_append(timeline->merge, (int)header->cpu, bytes, size);
     if (header->lost > timeline->lost[header->cpu])
         add_gap(timeline, header);
@@ -94,7 +99,7 @@ struct timeline *timeline_new(struct feed *feed)
     timeline->merge = merge_new(feed->kernel->cpu_limit);
     timeline->narrator = narrator_new(&feed->cgroups, feed->kernel->settings);
     timeline->lost = xcalloc(feed->kernel->cpu_limit, sizeof(u64));
-    feed->take_thread = take_thread;
+    feed->take_single = take_single;
     feed->take_batch = take_batch;
     feed->context = timeline;
     return timeline;
