@@ -16,6 +16,8 @@
 #include "store/layout.h"
 #include "store/replay.h"
 
+volatile size_t touched;
+
 static void put_chunk(byte_list *file, const struct chunk_header *header, const byte_list *columns)
 {
     static struct packer *packer;
@@ -62,7 +64,7 @@ static size_t touch_thread(const struct source *source, const struct thread *thr
 {
     if (!thread)
         return 0;
-    if (threads_at(source->threads, thread->index) != thread ||
+    if ((source->threads && threads_at(source->threads, thread->index) != thread) ||
         thread->cpu >= source->run->cpu_limit)
         abort();
     return strlen(thread->who.comm) + (thread->who.cgroup ? strlen(thread->who.cgroup) : 0);
@@ -99,7 +101,6 @@ static size_t touch(const struct source *source, const struct event *event)
 static void replay(const char *path, u8 options)
 {
     static char *globs[] = {"*1*"};
-    static volatile size_t touched;
     struct source_config config = {
         .want = options & 1
                     ? WANT_TOTALS | WANT_PER_CPU | WANT_IDLE | WANT_HISTOGRAMS | WANT_CGROUPS

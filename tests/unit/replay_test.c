@@ -183,6 +183,36 @@ static void threads_that_enter_and_leave_a_selection_are_counted_once(void **sta
     vec_free(&all.threads);
 }
 
+static i64 renamed_ts;
+
+static void rename_a_process(struct simulation *simulation, const struct event *event)
+{
+    record_event(simulation, event);
+    if (event->type != EVENT_TICK || event->ts < SIMULATION_START + SECOND / 2 || renamed_ts)
+        return;
+
+    struct thread *leader = threads_at(simulation->threads, 4);
+    struct identity next = leader->who;
+
+    strcpy(next.comm, "promoted");
+    strcpy(next.process, "promoted");
+    renamed_ts = event->ts;
+    record_event(simulation, &(struct event){EVENT_CHANGE, 0, event->ts, leader, .next = &next});
+    leader->who = next;
+}
+
+static void the_new_name_of_a_process_selects_all_its_threads(void **state)
+{
+    i64 end_ts = record_plan(
+        (struct simulation){1, 2000, 12, 0, MILLISECOND, .plain = true, .take = rename_a_process});
+    struct sums sums = sum_reports((struct source_config){.selection.comms = TEXTS("promoted")});
+
+    for (int id = 1; id <= 12; id++)
+        assert_int_equal(duration_of(sum_of(&sums, id)),
+                         id > 4 && id <= 8 ? end_ts - renamed_ts : 0);
+    vec_free(&sums.threads);
+}
+
 static void only_what_is_wanted_comes(void **state)
 {
     struct source_config config = {
@@ -369,6 +399,7 @@ int main(void)
         cmocka_unit_test(a_sleeper_keeps_its_stack_in_a_later_part),
         cmocka_unit_test(filters_choose_as_they_do_live),
         cmocka_unit_test(threads_that_enter_and_leave_a_selection_are_counted_once),
+        cmocka_unit_test(the_new_name_of_a_process_selects_all_its_threads),
         cmocka_unit_test(only_what_is_wanted_comes),
         cmocka_unit_test(times_are_read_as_typed),
         cmocka_unit_test(the_flight_recorder_writes_the_time_around_each_trigger),

@@ -35,6 +35,18 @@ void backlog_stack(struct backlog *backlog, struct thread *thread, const struct 
         backlog_add(backlog, EVENT_STACK, ts, thread->cpu, thread)->sample = *held;
 }
 
+void backlog_present_anew(struct backlog *backlog, struct trails *trails, struct thread *thread,
+                          i64 ts)
+{
+    struct trail *trail = trail_of(trails, thread);
+
+    if (thread->state == STATE_DEAD)
+        return;
+    backlog_present(backlog, thread, trail, ts, thread->state);
+    if (thread->state != STATE_RUN && thread->state != STATE_UNKNOWN)
+        backlog_stack(backlog, thread, &trail->held, ts);
+}
+
 void backlog_lost(struct backlog *backlog, i64 ts, i32 cpu, const char *what, i64 count, i64 dur_ns,
                   bool closes_gap)
 {

@@ -22,6 +22,10 @@ struct played *backlog_present(struct backlog *backlog, struct thread *thread, s
 void backlog_stack(struct backlog *backlog, struct thread *thread, const struct sample *held,
                    i64 ts);
 
+/* Presents a thread as it is, as if it were new to the stream. */
+void backlog_present_anew(struct backlog *backlog, struct trails *trails, struct thread *thread,
+                          i64 ts);
+
 void backlog_lost(struct backlog *backlog, i64 ts, i32 cpu, const char *what, i64 count, i64 dur_ns,
                   bool closes_gap);
 

@@ -80,10 +80,6 @@ static void add_cgroup_as_typed(struct chooser *chooser, const char *path)
 
 int chooser_new(struct chooser **result, const struct selection *selection)
 {
-    *result = NULL;
-    if (!selection_includes_some(selection) && !selection_excludes_some(selection))
-        return 0;
-
     struct chooser *chooser = xcalloc(1, sizeof(*chooser));
 
     chooser->selection = selection;
@@ -122,12 +118,17 @@ void chooser_free(struct chooser *chooser)
     free(chooser);
 }
 
-static bool name_matches(const glob_list *globs, const struct identity *who)
+static bool any_matches(const glob_list *globs, const char *name)
 {
     vec_for_each (glob, globs)
-        if (glob_match(glob, who->comm) || glob_match(glob, who->process))
+        if (glob_match(glob, name))
             return true;
     return false;
+}
+
+static bool name_matches(const glob_list *globs, const struct identity *who)
+{
+    return any_matches(globs, who->comm) || any_matches(globs, who->process);
 }
 
 static bool cgroup_matches(const text_list *groups, const char *path)
@@ -229,6 +230,18 @@ bool chooser_judge(struct chooser *chooser, const struct identity *who)
     if (process)
         process->selected |= selected;
     return selected;
+}
+
+bool chooser_rename_spreads(const struct chooser *chooser, const struct identity *old,
+                            const struct identity *next)
+{
+    const struct process *process = find_process(chooser, old->pid);
+    const glob_list *in = &chooser->comms;
+    const glob_list *out = &chooser->exclude_comms;
+
+    return process && process->threads > 1 &&
+           (any_matches(in, old->process) != any_matches(in, next->process) ||
+            any_matches(out, old->process) != any_matches(out, next->process));
 }
 
 bool chooser_has_process(const struct chooser *chooser, i64 pid)

@@ -1,4 +1,4 @@
-/* Applies the filters of the command line to the threads of a recording. */
+/* The filters of the command line, applied to identities. */
 #pragma once
 
 #include "records/selection.h"
@@ -6,7 +6,7 @@
 
 struct chooser;
 
-/* Gives NULL when there is no filter, and the recorder's choice stands. Returns 0 or BAD_USAGE. */
+/* Returns 0 or BAD_USAGE. */
 int chooser_new(struct chooser **chooser, const struct selection *selection);
 void chooser_free(struct chooser *chooser);
 
@@ -16,6 +16,10 @@ void chooser_remove(struct chooser *chooser, const struct identity *who);
 
 /* Whether a thread is selected. who->selected is the recorder's choice. */
 bool chooser_judge(struct chooser *chooser, const struct identity *who);
+
+/* Whether a new name of a process changes what the filters say of its other threads. */
+bool chooser_rename_spreads(const struct chooser *chooser, const struct identity *old,
+                            const struct identity *next);
 
 /* Whether any thread of the latest process with this pid has been selected. */
 bool chooser_has_process(const struct chooser *chooser, i64 pid);

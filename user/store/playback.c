@@ -1,17 +1,10 @@
 #include "store/playback.h"
 
 #include "base/text.h"
-#include "store/chooser.h"
-#include "store/reader.h"
+#include "store/selector.h"
 
 /* A signal is noticed after at most this many events. */
 #define STOP_CHECK_MASK 1023
-
-/* How a thread is selected. */
-struct choice {
-    u64 id; /* 0 until the chooser has heard of it */
-    bool recorded;
-};
 
 enum phase {
     BEFORE,
@@ -33,8 +26,7 @@ struct playback {
     i64 ts;
     i64 lost;
     unsigned countdown;
-    struct chooser *chooser;
-    VEC(struct choice) choices; /* by index */
+    struct selector *selector;
 };
 
 struct run *playback_run(struct playback *playback)
@@ -106,7 +98,8 @@ static int choose_part(struct playback *playback)
 int playback_open(struct playback **result, const struct source_config *config)
 {
     struct playback *playback = xcalloc(1, sizeof(*playback));
-    int err = chooser_new(&playback->chooser, &config->selection);
+    int err = selector_new(&playback->selector, &config->selection, &playback->reader,
+                           &playback->backlog);
 
     playback->config = config;
     if (!err)
@@ -125,96 +118,24 @@ void playback_close(struct playback *playback)
     if (!playback)
         return;
     reader_close(&playback->reader);
-    chooser_free(playback->chooser);
+    selector_free(playback->selector);
     vec_free(&playback->backlog.events);
-    vec_free(&playback->choices);
     free(playback);
-}
-
-static struct choice *choice_of(struct playback *playback, const struct thread *thread)
-{
-    while (playback->choices.count <= thread->index)
-        *vec_add(&playback->choices) = (struct choice){0};
-    return &playback->choices.items[thread->index];
-}
-
-/* Returns false if the chooser has met the thread before. */
-static bool introduce(struct playback *playback, const struct thread *thread)
-{
-    struct choice *choice = choice_of(playback, thread);
-
-    if (choice->id == thread->who.id)
-        return false;
-    *choice = (struct choice){thread->who.id, thread->who.selected};
-    chooser_add(playback->chooser, &thread->who);
-    return true;
-}
-
-/* Presents a thread as if it were new to the stream. */
-static void present_anew(struct playback *playback, struct thread *thread, i64 ts)
-{
-    struct trail *trail = trail_of(&playback->reader.trails, thread);
-
-    if (thread->state == STATE_DEAD)
-        return;
-    backlog_present(&playback->backlog, thread, trail, ts, thread->state);
-    if (thread->state != STATE_RUN && thread->state != STATE_UNKNOWN)
-        backlog_stack(&playback->backlog, thread, &trail->held, ts);
-}
-
-static void choose_again(struct playback *playback, struct played *played)
-{
-    struct thread *thread = played->event.thread;
-    struct choice *choice = choice_of(playback, thread);
-    bool recorded_changes = played->next.selected != choice->recorded;
-
-    choice->recorded = played->next.selected;
-    played->next.selected = chooser_judge(playback->chooser, &played->next);
-    /* Where the recorder's choice changed too, the thread is presented next anyway. */
-    if (played->next.selected != thread->who.selected && !recorded_changes)
-        present_anew(playback, thread, played->event.ts);
-}
-
-static void choose(struct playback *playback, struct played *played)
-{
-    struct event *event = &played->event;
-    struct thread *thread = event->thread;
-
-    if (event->type < EVENT_PRESENT || event->type > EVENT_EXIT)
-        return;
-    if (introduce(playback, thread))
-        thread->who.selected = chooser_judge(playback->chooser, &thread->who);
-
-    struct choice *choice = choice_of(playback, thread);
-
-    if (event->type == EVENT_EXEC || event->type == EVENT_CHANGE) {
-        choose_again(playback, played);
-    } else if (event->type == EVENT_EXIT) {
-        chooser_remove(playback->chooser, &thread->who);
-        choice->id = 0;
-    }
 }
 
 static void begin_part(struct playback *playback, i64 ts)
 {
     struct reader *reader = &playback->reader;
-    u32 limit = threads_limit(reader->threads);
-    struct thread *thread;
 
     playback->phase = INSIDE;
     playback->ts = playback->from_ts = reader->run.start_ts = ts;
     backlog_add(&playback->backlog, EVENT_START, ts, -1, NULL);
     if (!reader->whole && !reader->trails.gaps.count)
         backlog_lost(&playback->backlog, ts, -1, "threads", UNMEASURED, 0, false);
-    for (u32 index = 0; playback->chooser && index < limit; index++)
-        if ((thread = trails_thread_at(&reader->trails, reader->threads, index)))
-            introduce(playback, thread);
-    for (u32 index = 0; index < limit; index++) {
-        if (!(thread = trails_thread_at(&reader->trails, reader->threads, index)))
-            continue;
-        if (playback->chooser)
-            thread->who.selected = chooser_judge(playback->chooser, &thread->who);
-        present_anew(playback, thread, ts);
+    if (playback->selector)
+        selector_begin(playback->selector);
+    trails_for_each (thread, &reader->trails, reader->threads) {
+        backlog_present_anew(&playback->backlog, &reader->trails, thread, ts);
         thread->state = STATE_UNKNOWN;
     }
 
@@ -234,10 +155,8 @@ static void end_part(struct playback *playback, i64 ts, const struct event *end)
     bool presented = end->end.reason == END_OF_INPUT && reader->closed;
     struct event copy = *end;
 
-    for (u32 index = 0; !presented && index < threads_limit(reader->threads); index++) {
-        struct thread *thread = trails_thread_at(&reader->trails, reader->threads, index);
-
-        if (!thread || thread->state >= STATE_COUNT)
+    trails_for_each (thread, &reader->trails, reader->threads) {
+        if (presented || thread->state >= STATE_COUNT)
             continue;
 
         struct trail *trail = trail_of(&reader->trails, thread);
@@ -249,51 +168,13 @@ static void end_part(struct playback *playback, i64 ts, const struct event *end)
     }
     vec_for_each (gap, &reader->trails.gaps)
         backlog_lost(&playback->backlog, ts, gap->cpu, "events", UNMEASURED, ts - gap->ts, true);
-    if (playback->chooser && copy.end.reason != END_SIGNAL &&
-        chooser_conclude(playback->chooser, input_name(reader->input)))
+    if (playback->selector && copy.end.reason != END_SIGNAL &&
+        selector_conclude(playback->selector))
         copy.end.reason = END_ERROR;
     copy.end.dur_ns = ts - playback->from_ts;
     copy.end.lost = playback->lost;
     backlog_add(&playback->backlog, EVENT_END, ts, -1, NULL)->event.end = copy.end;
     playback->phase = AFTER;
-}
-
-static i64 scale(i64 value, i64 part, i64 whole)
-{
-    return whole > part ? (i64)((__int128)value * part / whole) : value;
-}
-
-/*
- * Takes from a growth what came before the EVENT_PRESENT that was made up. Time in a queue is the
- * end of a stretch off the CPU; stolen and throttled time may be anywhere in theirs.
- */
-static void clip(struct trail *trail, i64 ts, i64 *run_ns, i64 *queued_ns, i64 *throttled_ns)
-{
-    i64 after = max_i64(ts - trail->cut_ts, 0);
-
-    trail->cut = false;
-    if (trail->cut_ts <= trail->mark_ts)
-        return;
-    *run_ns = scale(*run_ns, after, ts - trail->mark_ts);
-    *throttled_ns = scale(*throttled_ns, after, *queued_ns);
-    *queued_ns = min_i64(*queued_ns, after);
-}
-
-INLINE void clip_growth(struct trails *trails, struct event *event)
-{
-    struct switch_event *sw = &event->sw;
-    struct growth *growth = &event->present.growth;
-    struct growth none = {0};
-    struct trail *trail;
-
-    if (event->type == EVENT_SWITCH) {
-        if (event->thread && UNLIKELY((trail = trail_of(trails, event->thread))->cut))
-            clip(trail, event->ts, &sw->prev_run_ns, &none.queued_ns, &none.throttled_ns);
-        if (sw->next && UNLIKELY((trail = trail_of(trails, sw->next))->cut))
-            clip(trail, event->ts, &none.run_ns, &sw->next_queued_ns, &sw->next_throttled_ns);
-    } else if (event->type == EVENT_PRESENT && (trail = trail_of(trails, event->thread))->cut) {
-        clip(trail, event->ts, &growth->run_ns, &growth->queued_ns, &growth->throttled_ns);
-    }
 }
 
 /* Adapts an event to the part and the selection. Returns false for one that is not theirs. */
@@ -308,11 +189,7 @@ static bool adapt(struct playback *playback, struct played *played)
         event->lost.dur_ns = min_i64(event->lost.dur_ns, event->ts - playback->from_ts);
         playback->lost = min_i64(playback->lost + max_i64(event->lost.count, 0), TIME_LIMIT);
     }
-    if (!playback->chooser)
-        return true;
-    choose(playback, played);
-    return event->type != EVENT_OP || event->op->pid == UNMEASURED ||
-           chooser_has_process(playback->chooser, event->op->pid);
+    return !playback->selector || selector_follow(playback->selector, played);
 }
 
 INLINE void apply(struct reader *reader, const struct event *event)
@@ -326,7 +203,6 @@ static int approach(struct playback *playback, int timeout_ms)
 {
     struct reader *reader = &playback->reader;
     struct played *played;
-    i64 ts = -TIME_LIMIT;
 
     while ((played = reader_next(reader, timeout_ms))) {
         struct event *event = &played->event;
@@ -337,17 +213,15 @@ static int approach(struct playback *playback, int timeout_ms)
             (event->ts == playback->from_ts && event->type != EVENT_PRESENT))
             break;
         if (!played->made)
-            clip_growth(&reader->trails, event);
+            trails_clip(&reader->trails, event);
         apply(reader, event);
-        ts = event->ts;
     }
     if (!played)
         return 0;
-    if (played->event.ts < playback->from_ts && playback->config->from) {
-        if (played->event.end.reason == END_OF_INPUT)
-            return refuse_late_start(playback, played->event.ts);
-    }
-    begin_part(playback, max_i64(min_i64(playback->from_ts, played->event.ts), ts));
+    if (played->event.ts < playback->from_ts && playback->config->from &&
+        played->event.end.reason == END_OF_INPUT)
+        return refuse_late_start(playback, played->event.ts);
+    begin_part(playback, min_i64(playback->from_ts, played->event.ts));
     playback->held = played;
     return 1;
 }
@@ -402,7 +276,7 @@ int playback_next(struct playback *playback, const struct event **result, int ti
             ends_before(playback, event))
             continue;
         if (LIKELY(!played->made))
-            clip_growth(&reader->trails, event);
+            trails_clip(&reader->trails, event);
         if (LIKELY(event->type == EVENT_SWITCH || event->type == EVENT_WAKE) ||
             adapt(playback, played))
             break;

@@ -12,11 +12,16 @@ void trails_extend(struct trails *trails, u32 index)
         *vec_add(&trails->threads) = (struct trail){0};
 }
 
-struct thread *trails_thread_at(struct trails *trails, const struct threads *threads, u32 index)
+struct thread *trails_next(struct trails *trails, const struct threads *threads,
+                           const struct thread *after)
 {
-    struct thread *thread = threads_at(threads, index);
+    for (u32 index = after ? after->index + 1 : 0; index < threads_limit(threads); index++) {
+        struct thread *thread = threads_at(threads, index);
 
-    return thread && trail_of(trails, thread)->id == thread->who.id ? thread : NULL;
+        if (thread && trail_of(trails, thread)->id == thread->who.id)
+            return thread;
+    }
+    return NULL;
 }
 
 static void announce(struct trail *trail, const struct event *event)
@@ -72,4 +77,25 @@ struct growth growth_estimate(const struct thread *thread, i64 from, i64 ts)
     default:
         return (struct growth){0};
     }
+}
+
+static i64 scale(i64 value, i64 part, i64 whole)
+{
+    return whole > part ? (i64)((__int128)value * part / whole) : value;
+}
+
+/*
+ * Takes from a growth what came before the EVENT_PRESENT that was made up. Time in a queue is the
+ * end of a stretch off the CPU; stolen and throttled time may be anywhere in theirs.
+ */
+void trail_clip(struct trail *trail, i64 ts, i64 *run_ns, i64 *queued_ns, i64 *throttled_ns)
+{
+    i64 after = max_i64(ts - trail->cut_ts, 0);
+
+    trail->cut = false;
+    if (trail->cut_ts <= trail->mark_ts)
+        return;
+    *run_ns = scale(*run_ns, after, ts - trail->mark_ts);
+    *throttled_ns = scale(*throttled_ns, after, *queued_ns);
+    *queued_ns = min_i64(*queued_ns, after);
 }

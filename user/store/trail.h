@@ -37,8 +37,12 @@ INLINE struct trail *trail_of(struct trails *trails, const struct thread *thread
     return &trails->threads.items[thread->index];
 }
 
-/* The announced thread at an index, or NULL. */
-struct thread *trails_thread_at(struct trails *trails, const struct threads *threads, u32 index);
+/* The announced thread that follows one, or with NULL the first; NULL after the last. */
+struct thread *trails_next(struct trails *trails, const struct threads *threads,
+                           const struct thread *after);
+
+#define trails_for_each(each, trails, threads) \
+    for (struct thread *each = NULL; ((each) = trails_next(trails, threads, each));)
 
 void trails_follow_rare(struct trails *trails, const struct event *event);
 
@@ -64,3 +68,23 @@ INLINE void trails_follow(struct trails *trails, const struct event *event)
  * a quota that took hold of a waiting thread, show only at its next switch.
  */
 struct growth growth_estimate(const struct thread *thread, i64 from, i64 ts);
+
+void trail_clip(struct trail *trail, i64 ts, i64 *run_ns, i64 *queued_ns, i64 *throttled_ns);
+
+/* Makes the growth in a recorded event count from any EVENT_PRESENT that was made up before it. */
+INLINE void trails_clip(struct trails *trails, struct event *event)
+{
+    struct switch_event *sw = &event->sw;
+    struct growth *growth = &event->present.growth;
+    struct growth none = {0};
+    struct trail *trail;
+
+    if (event->type == EVENT_SWITCH) {
+        if (event->thread && UNLIKELY((trail = trail_of(trails, event->thread))->cut))
+            trail_clip(trail, event->ts, &sw->prev_run_ns, &none.queued_ns, &none.throttled_ns);
+        if (sw->next && UNLIKELY((trail = trail_of(trails, sw->next))->cut))
+            trail_clip(trail, event->ts, &none.run_ns, &sw->next_queued_ns, &sw->next_throttled_ns);
+    } else if (event->type == EVENT_PRESENT && (trail = trail_of(trails, event->thread))->cut) {
+        trail_clip(trail, event->ts, &growth->run_ns, &growth->queued_ns, &growth->throttled_ns);
+    }
+}

@@ -115,23 +115,18 @@ static bool keyframe_is_due(const struct writer *writer, i64 ts)
 
 static void put_keyframe(struct writer *writer)
 {
-    const struct threads *threads = writer->source->threads;
-
     writer->keyframe.distance = writer->keyframe.bulk = 0;
     writer->keyframe.serial = writer->serial;
     writer->keyframe.ts = writer->ts;
     begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
     writer->header.flags = KEYFRAME_FIRST;
-    for (u32 index = 0; index < threads_limit(threads); index++) {
-        const struct thread *thread = trails_thread_at(&writer->trails, threads, index);
-
+    trails_for_each (thread, &writer->trails, writer->source->threads) {
         if (encoder_bulk(writer->encoder) >= CHUNK_BULK_LIMIT) {
             writer->keyframe.bulk += encoder_bulk(writer->encoder);
             finish_chunk(writer);
             begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
         }
-        if (thread)
-            encoder_add_thread(writer->encoder, thread);
+        encoder_add_thread(writer->encoder, thread);
     }
     writer->keyframe.bulk += encoder_bulk(writer->encoder);
     writer->header.flags |= KEYFRAME_LAST;
