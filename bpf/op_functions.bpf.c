@@ -16,6 +16,29 @@ struct {
     __type(value, struct jvm_layout);
 } jvm_layouts SEC(".maps");
 
+/* The probes are put only on selected processes. A pause counts whichever thread runs it. */
+__noinline int op_send(struct op_message *message)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+
+    if (!message)
+        return 0;
+
+    bool span = message->news <= OP_NEWS_SPAN_END;
+
+    message->head.type = MESSAGE_OPS;
+    message->losses = op_losses;
+    message->pid = visible_pid(task);
+    message->tid = visible_tid(task);
+    message->thread = selected_id(task);
+    if (span && !message->thread)
+        return 0;
+    if (!(span ? message_send(message, SPAN_MESSAGE_SIZE)
+               : message_send(message, sizeof(*message))))
+        __sync_fetch_and_add(&op_losses, 1);
+    return 0;
+}
+
 INLINE i64 user_word(u64 address)
 {
     i64 word = 0;
@@ -30,13 +53,13 @@ int on_safepoint(struct pt_regs *registers)
 {
     u64 cookie = bpf_get_attach_cookie(registers);
     const struct jvm_layout *layout = bpf_map_lookup_elem(&jvm_layouts, &(u32){cookie});
-    struct op_message message = {};
+    struct op_message message = {.ts = clock_now()};
     u64 here = PT_REGS_IP(registers);
     u32 type = 0;
 
     if (!layout)
         return 0;
-    op_begin(&message, OP_NEWS_SAFEPOINT);
+    message.news = OP_NEWS_SAFEPOINT;
 
     i64 begin = user_word(here + layout->offsets[JVM_BEGIN_NS]);
     i64 end = user_word(here + layout->offsets[JVM_END_NS]);
@@ -51,7 +74,7 @@ int on_safepoint(struct pt_regs *registers)
     if (type < layout->types)
         bpf_probe_read_user_str(message.name, sizeof(message.name),
                                 (void *)user_word(here + layout->offsets[JVM_NAMES] + type * 8ULL));
-    return op_send(&message, sizeof(message));
+    return op_send(&message);
 }
 
 /* The cookie is the news. */
@@ -66,7 +89,7 @@ SEC("uprobe")
 int on_collection_edge(struct pt_regs *registers)
 {
     enum op_news news = bpf_get_attach_cookie(registers);
-    struct op_message message = {.used = UNMEASURED};
+    struct op_message message = {.ts = clock_now(), .used = UNMEASURED};
     u64 second = PT_REGS_PARM2(registers);
     u64 third = PT_REGS_PARM3(registers);
 
@@ -74,10 +97,10 @@ int on_collection_edge(struct pt_regs *registers)
     PIN(third);
     if (!(u8)(news == OP_NEWS_POOL_BEGIN ? third : second))
         return 0;
-    op_begin(&message, news);
+    message.news = news;
     bpf_probe_read_user_str(message.name, sizeof(message.name),
                             (void *)user_word(PT_REGS_PARM1(registers) + MANAGER_NAME_OFFSET));
-    return op_send(&message, sizeof(message));
+    return op_send(&message);
 }
 
 SEC("uprobe")

@@ -25,25 +25,25 @@ int on_safepoint_probe(struct pt_regs *registers)
 SEC("usdt")
 int on_vm_operation(struct pt_regs *registers)
 {
-    struct op_message message = {};
+    struct op_message message = {.ts = clock_now()};
 
     if (argument(registers, 2) != AT_SAFEPOINT)
         return 0;
-    op_begin(&message, OP_NEWS_SAFEPOINT_REACHED);
+    message.news = OP_NEWS_SAFEPOINT_REACHED;
     bpf_probe_read_user_str(message.name, sizeof(message.name), (void *)argument(registers, 0));
-    return op_send(&message, sizeof(message));
+    return op_send(&message);
 }
 
 /* hotspot:mem__pool__gc__begin and __end(manager, length, pool, length, initial, used, ...) */
 SEC("usdt")
 int on_pool_probe(struct pt_regs *registers)
 {
-    struct op_message message = {.used = argument(registers, 5)};
+    struct op_message message = {.ts = clock_now(), .used = argument(registers, 5)};
 
-    op_begin(&message, bpf_usdt_cookie(registers));
+    message.news = bpf_usdt_cookie(registers);
     bpf_probe_read_user_str(message.name, sizeof(message.name), (void *)argument(registers, 0));
     bpf_probe_read_user_str(message.pool, sizeof(message.pool), (void *)argument(registers, 2));
-    return op_send(&message, sizeof(message));
+    return op_send(&message);
 }
 
 SEC("usdt")

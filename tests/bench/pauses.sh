@@ -10,8 +10,8 @@ IFS=: read -ra OTHER_JDKS <<<"${TIDEMARK_JDKS:-}"
 # churn JDK [TRACER...]
 churn() {
     rm -f "$TMP/log"
-    "${@:2}" "$1/bin/java" -XX:+UseSerialGC -Xmn2m -Xmx256m "-Xlog:safepoint:$TMP/log" \
-        -cp "$WORKLOADS/java" workloads.Churn 4
+    "${@:2}" "$1/bin/java" -XX:+UseSerialGC -Xmn2m "-Xlog:safepoint:$TMP/log" \
+        -cp "$WORKLOADS/java" workloads.Litter
     sed -nE 's/.*Total: ([0-9]+) ns.*/\1/p' "$TMP/log"
 }
 

@@ -161,7 +161,7 @@ static bool scan_bytes(struct scan *text, i64 *bytes)
 }
 
 /* Takes " 14M->12M(128M)" or " 8M(12%)->28M(44%)" off the end. */
-static void take_heap(struct scan *text, struct op *op)
+static void take_heap(struct scan *text, i64 heap[2])
 {
     struct scan token = last_token(*text);
     const char *start = token.at;
@@ -170,27 +170,27 @@ static void take_heap(struct scan *text, struct op *op)
 
     if (!scan_bytes(&token, &before) || !scan_word(&token, "->") || !scan_bytes(&token, &after))
         return;
-    op->heap_before = before;
-    op->heap_after = after;
+    heap[0] = before;
+    heap[1] = after;
     text->end = start - 1;
 }
 
-/* Takes a last group in parentheses, which may nest, off the end, and gives what was in it. */
+/* Takes a last group in parentheses off the end, and gives what was in it. */
 static bool take_group(struct scan *text, struct scan *group)
 {
-    int depth = 0;
+    const char *open = text->end - 1;
 
-    for (const char *at = text->end - 1; at > text->at; at--) {
-        depth += (*at == ')') - (*at == '(');
-        if (depth > 0)
-            continue;
-        if (depth || *at != '(' || at[-1] != ' ')
-            return false;
-        *group = (struct scan){at + 1, text->end - 1};
-        text->end = at - 1;
-        return true;
-    }
-    return false;
+    if (*open != ')')
+        return false;
+    /* The one cause with parentheses of its own, "System.gc()", has no blank before them. */
+    do
+        open = memrchr(text->at, '(', open - text->at);
+    while (open && open > text->at && open[-1] != ' ');
+    if (!open || open == text->at)
+        return false;
+    *group = (struct scan){open + 1, text->end - 1};
+    text->end = open - 1;
+    return true;
 }
 
 /* Other phases have a part of their name in parentheses: "Pause Init Mark (unload classes)". */
@@ -206,19 +206,18 @@ static void set_name(struct log_entry *entry, struct scan text)
 {
     struct scan rest = text;
     struct scan group;
+    bool grouped = take_group(&rest, &group);
 
-    if (take_group(&rest, &group) && scan_starts(group, "Evacuation Failure")) {
+    if (grouped && scan_starts(group, "Evacuation Failure")) {
         entry_text(entry->reason, group);
         text = rest;
+        grouped = take_group(&rest, &group);
     }
-    rest = text;
-    if (take_group(&rest, &group)) {
-        if (names_cause(text)) {
-            entry_text(entry->cause, group);
-            text = rest;
-        } else if (*group.at >= '0' && *group.at <= '9') {
-            text = rest; /* "Concurrent Mark (0.298s, 0.312s)" */
-        }
+    if (grouped && names_cause(text)) {
+        entry_text(entry->cause, group);
+        text = rest;
+    } else if (grouped && *group.at >= '0' && *group.at <= '9') {
+        text = rest; /* "Concurrent Mark (0.298s, 0.312s)" */
     }
     entry_text(entry->name, text);
 }
@@ -264,7 +263,7 @@ static void phase(struct unified *log, struct scan line, struct scan text, i64 c
                   entry_list *entries)
 {
     struct scan title = text;
-    struct op heap = {.heap_before = UNMEASURED, .heap_after = UNMEASURED};
+    i64 heap[2] = {UNMEASURED, UNMEASURED};
 
     if (scan_size(title) > 3 && title.at[1] == ':')
         title.at += 3; /* ZGC's generation: "Y: " */
@@ -284,10 +283,10 @@ static void phase(struct unified *log, struct scan line, struct scan text, i64 c
     bool aborted = scan_last_word(&text, " Aborted");
     i64 dur_ns = take_duration(&text);
 
-    take_heap(&text, &heap);
+    take_heap(&text, heap);
     if (whole && dur_ns == UNMEASURED)
         dur_ns = cycle_duration(log, line, title, cycle,
-                                aborted || (complete && heap.heap_after >= 0 && *title.at == 'G'));
+                                aborted || (complete && heap[1] >= 0 && *title.at == 'G'));
     if (dur_ns == UNMEASURED || text.end[-1] == ':' || text.end[-1] == ' ')
         return;
 
@@ -298,8 +297,8 @@ static void phase(struct unified *log, struct scan line, struct scan text, i64 c
     entry->op.concurrent = !pause;
     entry->op.dur_ns = dur_ns;
     entry->op.context = cycle;
-    entry->op.heap_before = heap.heap_before;
-    entry->op.heap_after = heap.heap_after;
+    entry->op.heap_before = heap[0];
+    entry->op.heap_after = heap[1];
     set_name(entry, text);
     set_reason(log, entry);
     if (aborted)

@@ -119,15 +119,11 @@ static void on_present(struct workers *self, const struct event *event)
 
     if (!worker)
         return;
-    if (fresh || event->thread->state == STATE_UNKNOWN) {
+    if (fresh || event->thread->state == STATE_UNKNOWN)
         history_restart(&worker->history, event->ts, event->present.state);
-        /* Those that were there at the start are listed a moment after it. */
-        if (event->present.state == STATE_SLEEP && fresh)
-            worker->history.known_from = self->inner->run->start_ts;
-    } else {
+    else
         history_add(&worker->history, event->ts, &event->present.growth, event->present.state,
                     &self->budget);
-    }
 }
 
 /* A thread that is born, or takes on a role, had no part in what went before. */
@@ -139,7 +135,7 @@ static void on_arrival(struct workers *self, const struct event *event, const st
     if (!worker)
         return;
     if (event->type == EVENT_FORK)
-        history_restart(&worker->history, event->ts, STATE_WAIT);
+        history_restart(&worker->history, event->ts, STATE_SLEEP);
     else
         history_restart(&worker->history, thread->since, thread->state);
     if (thread->who.selected)
