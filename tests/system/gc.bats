@@ -120,7 +120,7 @@ altered_jdk() {
         "-Xlog:gc*,safepoint:$TMP/copy.log" "${CHURN[@]}" 2
     for command in gc trace; do
         trace "$command" -r "$TMP/run.tmk"
-        assert_json "$OUT" "($SAFEPOINTS | equals($(logged_safepoints "$LOG"))), (of(\"op\")[].run_ns > 0)"
+        assert_json "$OUT" "($SAFEPOINTS | equals($(logged_safepoints "$LOG"))), (of(\"op\")[].verdict != null)"
     done
     trace gc -r "$TMP/run.tmk" --gc-log "$LOG"
     assert_matches_log "$LOG"

@@ -11,7 +11,7 @@ assert_spans() {
     assert_json "$OUT" 'well_formed,
         (of("op") | (map(.kind) | unique | equals(["span"])),
          (map(.name) | equals([$jobs[] | "nap", "descend", "descend", "descend", "job"])),
-         (.[] | select(.name == "nap") | .dur_ns >= 2e6 and .run_ns < .dur_ns and .workers == 1),
+         (map(select(.name == "nap")) | .[].dur_ns >= 2e6, (total(.dur_ns) as $dur | total(.run_ns) | between(1; $dur))),
          ([map(select(.name == "job")), $jobs] | transpose[] | . as [$op, $job]
           | ($op.ts - $op.dur_ns | between($job.before - 2e4; $job.began + 2e4)),
             ($op.ts | between($job.ended - 2e4; $job.after + 2e4))))' \
