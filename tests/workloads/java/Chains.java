@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
  * chooses how each method is compiled.
  */
 public final class Chains {
-    private static final int WARM_UP = 12_000;
+    private static final int WARM_UP = 8_000;
     private static final int LAST = -1;
     private static final MethodHandle HANDLE = findHandle();
 
@@ -32,6 +32,10 @@ public final class Chains {
 
     static void stay() {
         arrived.countDown();
+        // Spinning now would take the CPU from the chains that are still warming up.
+        while (arrived.getCount() > 0) {
+            LockSupport.parkNanos(5_000_000);
+        }
         while (!never) {
             if (sleep) {
                 LockSupport.parkNanos(30_000_000);
