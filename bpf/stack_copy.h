@@ -26,7 +26,7 @@ struct {
 
 /* Processes share a cell by the low bits of their pid, which at worst has /proc read needlessly. */
 struct process_cell {
-    u64 file_maps; /* how often they have mapped a file privately */
+    u64 code_maps; /* how often they have mapped what may be code */
     u64 announced; /* the image that the loader was last woken for */
 };
 
@@ -188,7 +188,7 @@ INLINE bool describe_process(struct stack_record *record, struct task_struct *ta
     record->ppid = is_copy ? visible_pid(task->real_parent) : 0;
     record->image = (struct image){
         .id = task->group_leader->start_time + execs + mm->start_stack,
-        .version = cell->file_maps << 32 ^ mm->exec_vm,
+        .version = cell->code_maps << 32 ^ mm->exec_vm,
         .start_stack = mm->start_stack,
         .end_code = mm->end_code,
     };

@@ -1,6 +1,7 @@
 /* The stacks of running threads, and the hook that notices libraries being loaded. */
 #include "stack_copy.h"
 
+#define PROT_EXEC 0x4
 #define MAP_SHARED 0x1
 #define MAP_ANONYMOUS 0x20
 
@@ -27,11 +28,12 @@ SEC("tp_btf/vm_unmapped_area")
 int stack_note_mmap(void *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct process_cell *cell =
-        fourth_argument(task) & (MAP_SHARED | MAP_ANONYMOUS) ? NULL : cell_of(task);
+    bool may_be_code =
+        (mmap_protection(task) & PROT_EXEC) || !(mmap_flags(task) & (MAP_SHARED | MAP_ANONYMOUS));
+    struct process_cell *cell = may_be_code ? cell_of(task) : NULL;
 
     if (cell)
-        cell->file_maps++;
+        cell->code_maps++;
     return 0;
 }
 

@@ -30,8 +30,13 @@ INLINE u64 goroutine(struct task_struct *task)
     return user_registers(task)->r14;
 }
 
-/* During mmap(), its flags. */
-INLINE u64 fourth_argument(struct task_struct *task)
+/* The arguments of a task that is in mmap(). */
+INLINE u64 mmap_protection(struct task_struct *task)
+{
+    return user_registers(task)->dx;
+}
+
+INLINE u64 mmap_flags(struct task_struct *task)
 {
     return user_registers(task)->r10;
 }

@@ -35,6 +35,7 @@ struct task_struct___stack {
 struct pt_regs {
     unsigned long r14;
     unsigned long r10;
+    unsigned long dx;
     unsigned long sp;
 };
 

@@ -4,7 +4,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -12,6 +11,7 @@
 
 #include "base/clock.h"
 #include "stacks/files.h"
+#include "stacks/watch.h"
 #include "stacks/worker.h"
 
 #define FLUSH_NS (40 * MILLISECOND)
@@ -25,18 +25,6 @@
 /* So many of the largest records fit in the smallest ring beside what else arrives. */
 #define SWEEP_STEP 8
 
-/* Reading one process's mappings again and again may take this long, and then a share of the time.
- */
-#define READ_ALLOWANCE_NS (20 * MILLISECOND)
-#define READ_SHARE 50
-
-/* What the resolver has been told of a process. */
-struct known {
-    struct image image;
-    i64 paid_ts;  /* when its share will have covered the reads so far */
-    bool sampled; /* since the last pruning */
-};
-
 struct intake {
     pthread_t thread;
     bool running;
@@ -47,33 +35,9 @@ struct intake {
     int bell;
     atomic_bool stopping;
     atomic_bool sweep_asked;
-    struct map processes;
+    struct watch watch;
     i64 drain_ts; /* when the present emptying of the ring began */
 };
-
-static void follow_image(struct intake *intake, const struct stack_record *record)
-{
-    struct known *known = map_get(&intake->processes, record->pid);
-    struct maps *maps;
-    i64 began;
-
-    if (!known) {
-        known = xcalloc(1, sizeof(*known));
-        map_put(&intake->processes, record->pid, known);
-    }
-    known->sampled = true;
-    if (known->image.id == record->image.id &&
-        (known->image.version == record->image.version ||
-         known->paid_ts > intake->drain_ts + READ_ALLOWANCE_NS * READ_SHARE))
-        return;
-    began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    maps = maps_read(record);
-    known->image = record->image;
-    known->paid_ts = max_i64(known->paid_ts, intake->drain_ts) +
-                     (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) * READ_SHARE;
-    if (maps)
-        resolver_add_maps(intake->resolver, maps);
-}
 
 static int take_record(void *context, void *data, size_t size)
 {
@@ -81,7 +45,7 @@ static int take_record(void *context, void *data, size_t size)
     const struct stack_record *record = data;
 
     if ((record->flags & RECORD_HAS_USER) && record->pid > 0)
-        follow_image(intake, record);
+        watch_record(&intake->watch, record, intake->drain_ts);
     resolver_add_record(intake->resolver, record, size);
     /* Records may come as fast as they go, so stop at those that came after the beginning. */
     return record->ts > intake->drain_ts + IN_FLIGHT_NS ? -EAGAIN : 0;
@@ -107,24 +71,6 @@ static void sweep(struct intake *intake)
         count = read(fd, sent, sizeof(sent));
     } while (count > 0 || (count < 0 && errno == EAGAIN));
     close(fd);
-}
-
-static void prune(struct intake *intake)
-{
-    VEC(i32) gone = {0};
-
-    map_for_each (entry, &intake->processes) {
-        struct known *known = entry->value;
-
-        if (!known->sampled && kill((i32)entry->key, 0) && errno == ESRCH)
-            *vec_add(&gone) = (i32)entry->key;
-        known->sampled = false;
-    }
-    vec_for_each (pid, &gone) {
-        free(map_remove(&intake->processes, *pid));
-        resolver_forget(intake->resolver, *pid);
-    }
-    vec_free(&gone);
 }
 
 static bool is_due(i64 *last, i64 period, i64 now)
@@ -162,7 +108,7 @@ static void *take_in(void *context)
             sweep(intake);
         drain(intake);
         if (is_due(&pruned, PRUNE_NS, now))
-            prune(intake);
+            watch_prune(&intake->watch);
         if (is_due(&trimmed, TRIM_NS, now))
             resolver_trim(intake->resolver);
         if (is_due(&flushed, FLUSH_NS, now))
@@ -179,7 +125,7 @@ struct intake *intake_start(struct resolver *resolver, int ring_fd, struct bpf_l
 {
     struct intake *intake = xcalloc(1, sizeof(*intake));
 
-    intake->resolver = resolver;
+    intake->resolver = intake->watch.resolver = resolver;
     intake->sweep = sweep_link;
     intake->sweep_wanted = sweep_wanted;
     intake->sweep_asked = true;
@@ -211,7 +157,7 @@ void intake_stop(struct intake *intake)
         eventfd_write(intake->bell, 1);
         pthread_join(intake->thread, NULL);
     }
-    map_free(&intake->processes, free);
+    watch_free(&intake->watch);
     ring_buffer__free(intake->ring);
     handle_close(intake->bell);
     free(intake);

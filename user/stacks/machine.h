@@ -25,30 +25,37 @@ extern const u32 machine_callee_saved;
 bool machine_unpack(const u64 saved[SAVED_REGISTER_WORDS], struct registers *registers,
                     u64 native[MAX_REGISTERS]);
 
-/* How much code the functions below look at. */
-#define CODE_WINDOW 64
+u64 machine_saved_pc(const u64 saved[SAVED_REGISTER_WORDS]);
+
+/* How much code is looked at before and after an address, and from the start of its function. */
+#define CODE_NEAR 8
+#define CODE_FROM_START 1024
 
 /* Whether the code that ends at `address` is a call. `target` is 0 when it is an indirect one. */
-bool machine_is_call(const u8 before[CODE_WINDOW], u64 address, u64 *target);
+bool machine_is_call(const u8 before[CODE_NEAR], u64 address, u64 *target);
 
 /* The address of the slot that the PLT entry at `address` jumps through, or 0. */
 u64 machine_plt_slot(const u8 *entry, size_t size, u64 address);
 
-/* What is known of the code around a pc that has no unwind table. */
+/* The code around an address that has no unwind table. */
 struct code_view {
-    const u8 *at_pc;    /* CODE_WINDOW bytes, or NULL */
-    const u8 *at_start; /* the same from the start of its function, or NULL */
+    const u8 *at_pc;    /* CODE_NEAR bytes; NULL for a frame that is in a call */
+    const u8 *at_start; /* CODE_FROM_START bytes; NULL when its function is not known */
     u64 into_function;
 };
 
-enum frame_shape {
-    SHAPE_LINKED,   /* the frame pointer leads to the caller's, and to the return address */
-    SHAPE_BARE,     /* the return address is at a known distance from the stack pointer */
-    SHAPE_UNLINKED, /* the function keeps no frame pointer, or has not set it yet */
+enum frame_form {
+    FORM_LINKED,   /* the frame pointer leads to the caller's, and to the return address */
+    FORM_BARE,     /* the return address is `above_sp` bytes above the stack pointer */
+    FORM_UNLINKED, /* the function keeps no frame pointer, or has not set it yet */
 };
 
-/* `above_sp` is where the return address is (SHAPE_BARE), or was on entry (SHAPE_UNLINKED). */
-enum frame_shape machine_frame_shape(const struct code_view *code, bool interrupted, u64 *above_sp);
+struct frame_shape {
+    enum frame_form form;
+    u32 above_sp;
+};
+
+struct frame_shape machine_frame_shape(const struct code_view *code);
 
 /* Each moves the cursor to the caller, or returns false. */
 bool machine_step_linked(struct cursor *cursor, const struct stack_bytes *stack);

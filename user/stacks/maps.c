@@ -80,6 +80,7 @@ static void add_area(int folder, struct maps *maps, char *line)
         area.path = xstrdup(path);
     if (*path == '/')
         area.handle = pin_file(folder, maps, &area, strtoull(inode, NULL, 10));
+    maps->generates_code |= rights[1] == 'w' || !*path;
     *vec_add(&maps->areas) = area;
 }
 

@@ -17,6 +17,7 @@ struct maps {
     u64 image_id;
     int root;                    /* a handle of its root directory, or -1 */
     VEC(struct maps_area) areas; /* by address */
+    bool generates_code;
     /* What names and vouches for its perf-PID.map. */
     i32 inner_pid;
     u32 uid;

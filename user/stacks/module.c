@@ -186,6 +186,48 @@ static const struct frame *make_frame(const struct module *module, const struct 
     return pool_frame(module->owner->pool, &frame);
 }
 
+/* Zeros where there is no code. What is read may begin before a segment and end after it. */
+static void read_code(const struct module *module, u64 address, u8 *code, size_t size)
+{
+    memset(code, 0, size);
+    vec_for_each (segment, &module->code) {
+        if (address + size - segment->value < segment->end - segment->start + size) {
+            elf_file_read(&module->file, segment->start + address - segment->value, code, size);
+            return;
+        }
+    }
+}
+
+static void examine_code(const struct module *module, u64 address, struct site *site)
+{
+    struct code_view view = {.into_function = address - site->function_start};
+    u8 at_start[CODE_FROM_START];
+    u8 near[2 * CODE_NEAR];
+
+    read_code(module, address - CODE_NEAR, near, sizeof(near));
+    site->ends_call = machine_is_call(near + 1, address + 1, &site->callee);
+    if (site->row)
+        return;
+    if (site->function_start) {
+        read_code(module, site->function_start, at_start, sizeof(at_start));
+        view.at_start = at_start;
+    }
+    site->calling = machine_frame_shape(&view);
+    view.at_pc = near + CODE_NEAR;
+    site->interrupted = machine_frame_shape(&view);
+}
+
+static bool is_go_entry(const char *name)
+{
+    static const char *const entries[] = {"runtime.goexit", "runtime.goexit.abi0", "runtime.mstart",
+                                          "runtime.mstart.abi0"};
+
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        if (strcmp(name, entries[i]) == 0)
+            return true;
+    return false;
+}
+
 static struct site *make_site(const struct module *module, u64 address)
 {
     const struct cfi_row *row = cfi_find(module->cfi, address);
@@ -204,11 +246,13 @@ static struct site *make_site(const struct module *module, u64 address)
         start = symbol.start;
     }
     site = xcalloc(1, sizeof(*site) + count * sizeof(void *));
-    *site = (struct site){row, start, count};
+    *site = (struct site){.row = row, .function_start = start, .count = count};
+    examine_code(module, address, site);
     for (int i = 0; i < count; i++)
         site->frames[i] =
             make_frame(module, &places[i], i + 1 < count ? FRAME_INLINED : FRAME_NATIVE,
                        start ? start : address);
+    site->is_entry = module->is_go && is_go_entry(site->frames[count - 1]->name);
     return site;
 }
 
@@ -234,19 +278,6 @@ u64 module_symbol(struct module *module, const char *name, int root)
     if (!address && module->debug_file.elf)
         address = symbol_address(module->debug_file.elf, name);
     return address;
-}
-
-void module_read_code(const struct module *module, u64 address, u8 code[CODE_WINDOW])
-{
-    memset(code, 0, CODE_WINDOW);
-    vec_for_each (segment, &module->code) {
-        /* The window may begin before the segment. */
-        if (address + CODE_WINDOW - segment->value < segment->end - segment->start + CODE_WINDOW) {
-            elf_file_read(&module->file, segment->start + address - segment->value, code,
-                          CODE_WINDOW);
-            return;
-        }
-    }
 }
 
 bool module_is_go(const struct module *module)

@@ -9,7 +9,15 @@ struct module;
 /* All that unwinding needs at one address, worked out once. */
 struct site {
     const struct cfi_row *row; /* NULL when no table covers it */
-    u64 function_start;        /* 0: unknown */
+
+    /* For unwinding without a table, from here or to here. */
+    u64 function_start; /* 0: unknown */
+    struct frame_shape interrupted;
+    struct frame_shape calling;
+    u64 callee;     /* 0: unknown */
+    bool is_entry;  /* in the function at the root of a goroutine or of a Go thread */
+    bool ends_call; /* it is the last byte of a call, so that the next can be a return address */
+
     u32 count;
     const struct frame *frames[]; /* innermost first */
 };
@@ -38,9 +46,6 @@ const struct site *module_site(struct module *module, u64 address, int root);
 
 /* The address of a symbol of any type, or 0. */
 u64 module_symbol(struct module *module, const char *name, int root);
-
-/* Code, or zeros where there is none. */
-void module_read_code(const struct module *module, u64 address, u8 code[CODE_WINDOW]);
 
 /* Go keeps a frame pointer in every function that has a frame. */
 bool module_is_go(const struct module *module);

@@ -89,6 +89,14 @@ void process_free(struct process *process)
     free(process);
 }
 
+const char *process_jit_name(struct process *process, u64 address, i64 taken_ns)
+{
+    if (!process->jit_map)
+        process->jit_map = jit_map_new();
+    jit_map_refresh(process->jit_map, process->maps, taken_ns);
+    return jit_map_find(process->jit_map, address);
+}
+
 const struct frame *process_loose_frame(struct process *process, struct stack_pool *pool,
                                         u64 address, i64 taken_ns)
 {
@@ -97,10 +105,7 @@ const struct frame *process_loose_frame(struct process *process, struct stack_po
     struct frame frame = {.module = "[jit]", .kind = FRAME_JIT};
     char name[320];
 
-    if (!process->jit_map)
-        process->jit_map = jit_map_new();
-    jit_map_refresh(process->jit_map, process->maps, taken_ns);
-    frame.name = jit_map_find(process->jit_map, address);
+    frame.name = process_jit_name(process, address, taken_ns);
     if (frame.name)
         return pool_frame(pool, &frame);
     frame = (struct frame){.name = "[unknown]", .kind = FRAME_UNKNOWN};

@@ -22,6 +22,9 @@ struct process {
 struct process *process_new(struct modules *modules, struct maps *maps, struct process *before);
 void process_free(struct process *process);
 
-/* The frame for an address that is in no module. `taken_ns` is when it was sampled. */
+/* What its perf-PID.map calls an address that was sampled at `taken_ns`, or NULL. */
+const char *process_jit_name(struct process *process, u64 address, i64 taken_ns);
+
+/* The frame for an address that is in no module. */
 const struct frame *process_loose_frame(struct process *process, struct stack_pool *pool,
                                         u64 address, i64 taken_ns);

@@ -123,11 +123,59 @@ static void add_plts(struct symbols *symbols, Elf *elf)
     map_free(&slots, NULL);
 }
 
+/* The head of the table that Go's runtime keeps for itself, from 1.18 on. Stripping leaves it. */
+struct go_table {
+    u32 magic;
+    u8 sizes[4];
+    u64 functions;
+    u64 files;
+    u64 text;
+    u64 names_at;
+    u64 unused[3];
+    u64 functions_at;
+};
+
+static bool read_part(const Elf_Data *data, u64 offset, void *part, size_t size)
+{
+    if (offset > data->d_size || size > data->d_size - offset)
+        return false;
+    memcpy(part, (const u8 *)data->d_buf + offset, size);
+    return true;
+}
+
+static void add_go_table(struct symbols *symbols, Elf *elf, const char *section_name)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_section_data(elf_section_named(elf, section_name, &header));
+    struct go_table table;
+    u32 entry[3];    /* its start, where it is described, and the start of the next */
+    u32 function[2]; /* its start again, and its name */
+
+    if (!data || !read_part(data, 0, &table, sizeof(table)) || (table.magic | 1) != 0xfffffff1)
+        return;
+    if (!table.text && elf_section_named(elf, ".text", &header))
+        table.text = header.sh_addr;
+    for (u64 i = 0; i < table.functions; i++) {
+        u64 name;
+
+        if (!read_part(data, table.functions_at + 8 * i, entry, sizeof(entry)) ||
+            !read_part(data, table.functions_at + entry[1], function, sizeof(function)))
+            return;
+        name = table.names_at + function[1];
+        if (name < data->d_size && entry[0] < entry[2] &&
+            memchr((char *)data->d_buf + name, 0, min_i64((i64)(data->d_size - name), MAX_NAME)))
+            add_symbol(symbols, (char *)data->d_buf + name, table.text + entry[0],
+                       entry[2] - entry[0], 0);
+    }
+}
+
 void symbols_add_file(struct symbols *symbols, Elf *elf)
 {
     add_table(symbols, elf, ".symtab");
     add_table(symbols, elf, ".dynsym");
     add_plts(symbols, elf);
+    add_go_table(symbols, elf, ".gopclntab");
+    add_go_table(symbols, elf, ".data.rel.ro.gopclntab");
     ranges_sort(&symbols->ranges);
 }
 

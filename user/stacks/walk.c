@@ -12,7 +12,6 @@ struct walk {
     struct registers registers;
     const u64 *sampled; /* the registers for a runtime, until the first step */
     bool interrupted;
-    bool chain_ended; /* the last step followed a frame pointer, and the next one is null */
 };
 
 enum outcome {
@@ -23,7 +22,7 @@ enum outcome {
 
 /* An address in a process, and in the module that is mapped there. */
 struct location {
-    bool is_code;
+    bool is_mapped;
     struct module *module; /* may be NULL, and `site` is then */
     const struct site *site;
     u64 bias;
@@ -36,7 +35,7 @@ static struct location locate(const struct walk *walk, u64 address)
     const struct mapping *mapping = range ? &process->mappings[range->value] : NULL;
 
     if (!mapping || !mapping->module)
-        return (struct location){.is_code = mapping != NULL};
+        return (struct location){.is_mapped = mapping != NULL};
     return (struct location){
         true, mapping->module,
         module_site(mapping->module, address - mapping->bias, process->maps->root), mapping->bias};
@@ -61,30 +60,33 @@ static enum outcome move_to(struct walk *walk, const struct cursor *cursor)
     return GO_ON;
 }
 
+static bool is_generated_code(const struct walk *walk, const struct location *at, u64 address)
+{
+    return at->is_mapped || process_jit_name(walk->process, address, walk->stack.taken_ns);
+}
+
 /* Whether a word found without a table can be a return address. `callee` is 0 when not known. */
 static bool can_return_to(const struct walk *walk, u64 address, u64 *callee)
 {
     struct location at = locate(walk, address - 1);
-    u8 code[CODE_WINDOW];
 
-    *callee = 0;
+    *callee = at.module && at.site->callee ? at.site->callee + at.bias : 0;
     if (!at.module)
-        return at.is_code;
-    module_read_code(at.module, address - at.bias - CODE_WINDOW, code);
+        return is_generated_code(walk, &at, address - 1);
     /* Go's scheduler and the kernel's signals push return addresses that no call has made. */
-    return machine_is_call(code, address, callee) || module_is_go(at.module) ||
+    return at.site->ends_call || module_is_go(at.module) ||
            (at.site->row && cfi_is_signal_frame(at.site->row));
 }
 
 /* A leaf that has pushed nothing: believed only if the word on top is from a call to it. */
-static bool step_from_leaf(const struct walk *walk, const struct location *at, u64 above_sp,
+static bool step_from_leaf(const struct walk *walk, const struct location *at,
                            struct cursor *cursor)
 {
     u64 start = at->site->function_start;
     u64 pc = cursor->pc;
     u64 callee;
 
-    if (!walk->interrupted || !machine_step_bare(cursor, &walk->stack, above_sp) ||
+    if (!walk->interrupted || !machine_step_bare(cursor, &walk->stack, 0) ||
         !can_return_to(walk, cursor->pc, &callee))
         return false;
     if (!start)
@@ -92,47 +94,27 @@ static bool step_from_leaf(const struct walk *walk, const struct location *at, u
     return module_is_go(at->module) || callee == start + at->bias;
 }
 
-static enum frame_shape find_shape(const struct walk *walk, const struct location *at, u64 pc,
-                                   u64 *above_sp)
-{
-    struct code_view view = {0};
-    u8 at_start[CODE_WINDOW];
-    u8 at_pc[CODE_WINDOW];
-
-    if (at->module && walk->interrupted) {
-        module_read_code(at->module, pc - at->bias, at_pc);
-        view.at_pc = at_pc;
-    }
-    if (at->module && at->site->function_start) {
-        module_read_code(at->module, at->site->function_start, at_start);
-        view.at_start = at_start;
-        view.into_function = pc - at->bias - at->site->function_start;
-    }
-    return machine_frame_shape(&view, walk->interrupted, above_sp);
-}
-
 static enum outcome step_without_table(struct walk *walk, const struct location *at)
 {
+    struct frame_shape shape = {FORM_LINKED};
     struct cursor cursor = cursor_of(walk);
     struct cursor from_leaf = cursor;
-    enum frame_shape shape;
-    u64 above_sp;
     u64 callee;
 
     /* The dynamic linker's entry point has no table, but it runs on the stack as exec left it. */
-    if (walk->chain_ended || walk->start_stack - cursor.sp < 2 * sizeof(u64))
+    if ((at->module && at->site->is_entry) || walk->start_stack - cursor.sp < 2 * sizeof(u64))
         return COMPLETE;
-    shape = find_shape(walk, at, cursor.pc, &above_sp);
-    if (at->module && (shape == SHAPE_UNLINKED || !at->site->function_start) &&
-        step_from_leaf(walk, at, above_sp, &from_leaf))
-        return move_to(walk, &from_leaf);
-    if (shape == SHAPE_UNLINKED ||
-        !(shape == SHAPE_BARE ? machine_step_bare(&cursor, &walk->stack, above_sp)
-                              : machine_step_linked(&cursor, &walk->stack)) ||
+    if (at->module) {
+        shape = walk->interrupted ? at->site->interrupted : at->site->calling;
+        if ((shape.form == FORM_UNLINKED || !at->site->function_start) &&
+            step_from_leaf(walk, at, &from_leaf))
+            return move_to(walk, &from_leaf);
+    }
+    if (shape.form == FORM_UNLINKED ||
+        !(shape.form == FORM_BARE ? machine_step_bare(&cursor, &walk->stack, shape.above_sp)
+                                  : machine_step_linked(&cursor, &walk->stack)) ||
         !can_return_to(walk, cursor.pc, &callee))
         return CUT;
-    /* Elsewhere a zero may be any function's variable. Go ends every chain with one. */
-    walk->chain_ended = !cursor.fp && at->module && module_is_go(at->module);
     return move_to(walk, &cursor);
 }
 
@@ -141,7 +123,6 @@ static enum outcome step_by_table(struct walk *walk, const struct cfi_row *row)
     enum cfi_result result = cfi_step(row, &walk->registers, &walk->stack);
 
     walk->interrupted = cfi_is_signal_frame(row);
-    walk->chain_ended = false;
     if (result == CFI_STEPPED)
         return GO_ON;
     return result == CFI_OUTERMOST ? COMPLETE : CUT;
@@ -160,16 +141,18 @@ static enum outcome step_outside_modules(struct walk *walk, const struct locatio
     struct runtime *runtime = walk->process->runtime;
     struct cursor cursor = cursor_of(walk);
     enum step step = STEP_NOT_MINE;
+    bool is_code;
 
     if (runtime)
         step = runtime->step(runtime, &cursor, &walk->stack, take_runtime_frame, walk);
     if (step != STEP_NOT_MINE)
         return step == STEP_DONE ? move_to(walk, &cursor) : CUT;
-    if (!at->is_code && !walk->sampled)
+    is_code = is_generated_code(walk, at, address);
+    if (!is_code && !walk->sampled)
         return CUT;
     *vec_add(walk->frames) =
         process_loose_frame(walk->process, walk->pool, address, walk->stack.taken_ns);
-    return at->is_code ? step_without_table(walk, at) : CUT;
+    return is_code ? step_without_table(walk, at) : CUT;
 }
 
 static enum outcome step(struct walk *walk)

@@ -25,6 +25,7 @@ enum {
 };
 
 #define WORD 8ULL
+#define SAVED_PC 16
 #define SAVED_CS 17
 #define USER32_CS 0x23
 
@@ -39,9 +40,9 @@ bool machine_unpack(const u64 saved[SAVED_REGISTER_WORDS], struct registers *reg
 {
     /* The word of struct pt_regs that holds each. */
     static const u8 place[MAX_REGISTERS] = {
-        [R15] = 0,  [R14] = 1,  [R13] = 2,  [R12] = 3,  [RBP] = 4,  [RBX] = 5,
-        [R11] = 6,  [R10] = 7,  [R9] = 8,   [R8] = 9,   [RAX] = 10, [RCX] = 11,
-        [RDX] = 12, [RSI] = 13, [RDI] = 14, [RIP] = 16, [RSP] = 19,
+        [R15] = 0,  [R14] = 1,  [R13] = 2,  [R12] = 3,        [RBP] = 4,  [RBX] = 5,
+        [R11] = 6,  [R10] = 7,  [R9] = 8,   [R8] = 9,         [RAX] = 10, [RCX] = 11,
+        [RDX] = 12, [RSI] = 13, [RDI] = 14, [RIP] = SAVED_PC, [RSP] = 19,
     };
     static const u8 encoded[MAX_REGISTERS] = {
         RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, RIP,
@@ -53,6 +54,11 @@ bool machine_unpack(const u64 saved[SAVED_REGISTER_WORDS], struct registers *reg
     }
     registers->known = (1U << MAX_REGISTERS) - 1;
     return (u16)saved[SAVED_CS] != USER32_CS;
+}
+
+u64 machine_saved_pc(const u64 saved[SAVED_REGISTER_WORDS])
+{
+    return saved[SAVED_PC];
 }
 
 static i64 read_i32(const u8 *bytes)
@@ -81,9 +87,9 @@ static int length_with_operand(const u8 *modrm)
     return mode == 2 || base == 5 ? length + 4 : length;
 }
 
-bool machine_is_call(const u8 before[CODE_WINDOW], u64 address, u64 *target)
+bool machine_is_call(const u8 before[CODE_NEAR], u64 address, u64 *target)
 {
-    const u8 *end = before + CODE_WINDOW;
+    const u8 *end = before + CODE_NEAR;
 
     *target = 0;
     if (end[-5] == 0xe8) {
@@ -113,51 +119,69 @@ u64 machine_plt_slot(const u8 *entry, size_t size, u64 address)
     return address + at + 6 + read_i32(entry + at + 2);
 }
 
-/* The offset of the instruction that sets the frame pointer, or -1. */
-static int find_link(const u8 *code)
+/* The offset of the first instruction that sets the frame pointer, up to `limit`; or -1. */
+static int find_link(const u8 *code, u64 limit)
 {
     static const char *const links[] = {
-        "\x48\x89\xe5",     "\x48\x8b\xec",                         /* mov %rsp,%rbp */
-        "\x48\x8d\x2c\x24", "\x48\x8d\x6c\x24", "\x48\x8d\xac\x24", /* lea N(%rsp),%rbp: Go */
+        "\x48\x89\xe5",     /* mov %rsp,%rbp */
+        "\x48\x8b\xec",     /* the same, encoded the other way */
+        "\x48\x8d\x2c\x24", /* lea N(%rsp),%rbp, as Go has it before 1.21 */
+        "\x48\x8d\x6c\x24", "\x48\x8d\xac\x24",
     };
 
-    for (int at = 0; at + 4 <= CODE_WINDOW; at++)
-        for (size_t i = 0; i < COUNT_OF(links); i++)
+    for (u32 at = 0; at <= limit && at + 4 <= CODE_FROM_START; at++)
+        for (size_t i = 0; code[at] == 0x48 && i < COUNT_OF(links); i++)
             if (memcmp(code + at, links[i], strlen(links[i])) == 0)
-                return at;
+                return (int)at;
     return -1;
 }
 
 /* At `ret`, or at the `add $N,%rsp` before it, the frame pointer is the caller's again. */
-static bool is_leaving(const u8 *code, u64 *above_sp)
+static bool is_leaving(const u8 *code, u32 *above_sp)
 {
     if (memcmp(code, "\x48\x83\xc4", 3) == 0 && code[4] == 0xc3)
         *above_sp = code[3];
     else if (memcmp(code, "\x48\x81\xc4", 3) == 0 && code[7] == 0xc3)
-        *above_sp = read_i32(code + 3);
+        *above_sp = (u32)read_i32(code + 3);
     else
         return code[0] == 0xc3;
     return true;
 }
 
-enum frame_shape machine_frame_shape(const struct code_view *code, bool interrupted, u64 *above_sp)
+/* Whether the prologue has just moved the stack pointer, and by how much. */
+static bool has_made_room(const u8 *start, u64 at, u32 *above_sp)
 {
-    int link = code->at_start ? find_link(code->at_start) : 0;
-
-    *above_sp = 0;
-    if (interrupted && code->at_pc && is_leaving(code->at_pc, above_sp))
-        return SHAPE_BARE;
-    if (!code->at_start)
-        return SHAPE_LINKED;
-    if (interrupted && code->into_function == 0)
-        return SHAPE_BARE;
-    if (link >= 0 && code->into_function > (u64)link)
-        return SHAPE_LINKED;
-    if (link > 0 && code->into_function == (u64)link && code->at_start[link - 1] == 0x55) {
-        *above_sp = WORD; /* after push %rbp */
-        return SHAPE_BARE;
+    if (at >= CODE_FROM_START - 4)
+        return false;
+    if (at >= 1 && start[at - 1] == 0x55 && find_link(start, at) == (int)at) { /* push %rbp */
+        *above_sp = WORD;
+        return true;
     }
-    return SHAPE_UNLINKED;
+    /* Go before 1.21: sub $N,%rsp; mov %rbp,N-8(%rsp); and then the link. */
+    for (u64 back = 4; back <= 9 && back <= at; back += 5) {
+        const u8 *code = start + at - back;
+
+        if (memcmp(code, "\x48\x83\xec", 3) == 0 && memcmp(code + 4, "\x48\x89\x6c\x24", 4) == 0) {
+            *above_sp = code[3];
+            return true;
+        }
+    }
+    return false;
+}
+
+struct frame_shape machine_frame_shape(const struct code_view *code)
+{
+    struct frame_shape bare = {FORM_BARE, 0};
+
+    if (code->at_pc && is_leaving(code->at_pc, &bare.above_sp))
+        return bare;
+    if (!code->at_start ||
+        (code->into_function && find_link(code->at_start, code->into_function - 1) >= 0))
+        return (struct frame_shape){FORM_LINKED};
+    if (code->at_pc && (!code->into_function ||
+                        has_made_room(code->at_start, code->into_function, &bare.above_sp)))
+        return bare;
+    return (struct frame_shape){FORM_UNLINKED};
 }
 
 bool machine_step_linked(struct cursor *cursor, const struct stack_bytes *stack)

@@ -1,0 +1,97 @@
+#include "stacks/watch.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "stacks/machine.h"
+#include "stacks/ranges.h"
+
+/* Reading one process's mappings again and again may take this long, and then 1 part in 100. */
+#define READ_ALLOWANCE_NS (20 * MILLISECOND)
+#define READ_SHARE 100
+
+/* No version shows writable code growing, so where there is some, the mappings are read anew. */
+#define GENERATED_CODE_NS (200 * MILLISECOND)
+
+/* What the resolver has been told of a process. */
+struct known {
+    struct image image;
+    range_list code; /* empty if its mappings could not be read */
+    i64 stale_ts;
+    i64 paid_ts;  /* when its share will have covered the reads so far */
+    bool sampled; /* since the last pruning */
+};
+
+static bool needs_reading(const struct known *known, const struct stack_record *record, i64 now)
+{
+    if (known->image.id != record->image.id)
+        return true;
+    if (known->paid_ts > now + READ_ALLOWANCE_NS * READ_SHARE)
+        return false;
+    return known->image.version != record->image.version || now >= known->stale_ts ||
+           (known->code.count && !ranges_find(&known->code, machine_saved_pc(record->registers)));
+}
+
+static void remember_code(struct known *known, const struct maps *maps, i64 now)
+{
+    known->code.count = 0;
+    known->stale_ts = maps && maps->generates_code ? now + GENERATED_CODE_NS : LLONG_MAX;
+    for (size_t i = 0; maps && i < maps->areas.count; i++)
+        ranges_add(&known->code, maps->areas.items[i].start, maps->areas.items[i].end, 0);
+}
+
+void watch_record(struct watch *watch, const struct stack_record *record, i64 now)
+{
+    struct known *known = map_get(&watch->processes, record->pid);
+    struct maps *maps;
+    i64 began;
+
+    if (!known) {
+        known = xcalloc(1, sizeof(*known));
+        map_put(&watch->processes, record->pid, known);
+    }
+    known->sampled = true;
+    if (!needs_reading(known, record, now))
+        return;
+    began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    maps = maps_read(record);
+    known->paid_ts =
+        max_i64(known->paid_ts, now) + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) * READ_SHARE;
+    known->image = record->image;
+    remember_code(known, maps, now);
+    if (maps)
+        resolver_add_maps(watch->resolver, maps);
+}
+
+static void known_free(void *value)
+{
+    struct known *known = value;
+
+    vec_free(&known->code);
+    free(known);
+}
+
+void watch_prune(struct watch *watch)
+{
+    VEC(i32) gone = {0};
+
+    map_for_each (entry, &watch->processes) {
+        struct known *known = entry->value;
+
+        if (!known->sampled && kill((i32)entry->key, 0) && errno == ESRCH)
+            *vec_add(&gone) = (i32)entry->key;
+        known->sampled = false;
+    }
+    vec_for_each (pid, &gone) {
+        known_free(map_remove(&watch->processes, *pid));
+        resolver_forget(watch->resolver, *pid);
+    }
+    vec_free(&gone);
+}
+
+void watch_free(struct watch *watch)
+{
+    map_free(&watch->processes, known_free);
+}
