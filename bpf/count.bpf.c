@@ -26,7 +26,8 @@ INLINE void add_run(struct slot *slot, struct track *track, const struct stretch
     slot->voluntary += growth(&track->voluntary, voluntary);
     slot->involuntary += growth(&track->involuntary, involuntary);
     if (settings.histograms)
-        slot_sample(slot, track, HISTOGRAM_SLICE, stretch_length(stretch));
+        slot_sample(slot, track, HISTOGRAM_SLICE,
+                    began == STATE_RUN ? stretch_length(stretch) : stretch->run_ns);
 }
 
 INLINE void add_off(struct slot *slot, struct track *track, const struct stretch *stretch,

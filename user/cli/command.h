@@ -94,6 +94,9 @@ bool command_traces(const struct command *command);
 /* Whether the user gave the flag with this long name. */
 bool flag_given(const char *name);
 
+/* Whether two paths, which may be NULL, name one regular file. */
+bool same_file(const char *a, const char *b);
+
 /* Runs the groups' hooks and opens request.source. */
 int request_open(struct source **source);
 

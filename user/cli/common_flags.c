@@ -75,7 +75,7 @@ static int check_selection(void)
 
     if (source->run_as && !source->program)
         return fail_usage("--run-as needs a program: add -- PROGRAM");
-    if (source->selection.children && !source->program && !source->control &&
+    if (source->selection.children && !source->program &&
         !selection_includes_some(&source->selection))
         return fail_usage("--children needs processes to start from: add --pid");
     return 0;

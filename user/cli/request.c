@@ -59,7 +59,7 @@ static int stream(struct source *source, struct out *out, event_handler *handle,
     }
 }
 
-static bool same_file(const char *a, const char *b)
+bool same_file(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
