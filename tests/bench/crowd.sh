@@ -15,7 +15,7 @@ for count in ${THREADS:-25000 50000 100000}; do
     PATIENCE=600 start_actors "idle:crowd=$((count - made - 2))"
     pids+=("$PID") made=$count
     before=$(kernel_kb)
-    spawn "$TIDEMARK" stat -f json -i 0 -d 1 -p "${pids[*]}" >"$TMP/pipe"
+    spawn_into "$TMP/pipe" "$TIDEMARK" stat -f json -i 0 -d 1 -p "${pids[*]}"
     # The report is longer than a pipe holds, so the tracer can be measured in the middle of it.
     {
         read -r _ && read -r first

@@ -5,7 +5,7 @@
 # launch_ms COMMAND...
 launch_ms() {
     local start=${EPOCHREALTIME/./} end
-    spawn "$@" >"$TMP/pipe"
+    spawn_into "$TMP/pipe" "$@"
     {
         read -r _
         end=${EPOCHREALTIME/./}

@@ -172,3 +172,8 @@ kernel_kb() {
 median() {
     sort -g | awk '{v[NR] = $1} END {print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2}'
 }
+
+# spawn_into FIFO COMMAND...: the child opens it, since that blocks until there is a reader.
+spawn_into() {
+    spawn sh -c 'exec "$@" >"$0"' "$@"
+}

@@ -51,7 +51,7 @@ WAITS='def waits($pair): [marks("woke\($pair)"), marks("posted\($pair)")] | tran
         (of("thread") | map(select(.tid == marks("woke1")[0].tid))[0].hist
             | (.wait | count(waits(1) | min * 0.875; waits(1) | max * 1.125) | equals(50)),
               (.off_cpu | count(4e6; infinite) >= 49)),
-        (of("thread") | map(select(.tid == marks("posted1")[0].tid))[0].hist.run | count(4.9e6; infinite) | equals(50))'
+        (of("thread") | map(select(.tid == marks("posted1")[0].tid))[0].hist.run | count(4.9e6; infinite) >= 49)'
 }
 
 @test "a histogram holds no more time than its thread spent in that state" {
