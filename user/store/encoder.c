@@ -73,10 +73,13 @@ const byte_list *encoder_columns(const struct encoder *encoder)
     return encoder->columns;
 }
 
-size_t encoder_bulk(const struct encoder *encoder)
+size_t encoder_size(const struct encoder *encoder)
 {
-    return encoder->columns[COLUMN_RECORDS].count + encoder->columns[COLUMN_THREADS].count +
-           encoder->columns[COLUMN_STACKS].count;
+    size_t size = 0;
+
+    for (int id = 0; id < COLUMN_COUNT; id++)
+        size += encoder->columns[id].count;
+    return size;
 }
 
 /* The place of `object` in `places`, or 0 when it has only now been given one. */

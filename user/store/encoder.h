@@ -20,5 +20,5 @@ void encoder_add_thread(struct encoder *encoder, const struct thread *thread);
 
 const byte_list *encoder_columns(const struct encoder *encoder);
 
-/* The bytes in the columns that can grow by much at once: records, threads and stacks. */
-size_t encoder_bulk(const struct encoder *encoder);
+/* The bytes in all columns. */
+size_t encoder_size(const struct encoder *encoder);

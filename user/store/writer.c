@@ -6,16 +6,19 @@
 /* With the 200 ms that events may take to arrive, a crash then costs less than a second. */
 #define CHUNK_DURATION_NS (500 * MILLISECOND)
 
-/* A chunk's columns stay in the second-level cache, and decoding one takes a millisecond or two. */
-#define CHUNK_EVENTS_LIMIT 65536
-#define CHUNK_BULK_LIMIT (2 << 20)
+/*
+ * At this many events a chunk's columns fit the second-level cache. It takes more while its table
+ * of threads, which every chunk repeats, has more bytes than it has events.
+ */
+#define USUAL_CHUNK_EVENTS 65536
+#define FULL_CHUNK_SIZE (CHUNK_SIZE_LIMIT / 2)
+#define KEYFRAME_CHUNK_SIZE (2 << 20)
 
 /*
- * A keyframe is due when the events since the last have outweighed it, so that keyframes are a
+ * A keyframe is due when the events since the last outweigh it, so that keyframes are a
  * bounded share of the file however many threads there are, and so is the way from one to a time.
  */
-#define EVENTS_PER_KEYFRAME_BYTE 1
-#define KEYFRAME_EVENTS (4 * CHUNK_EVENTS_LIMIT)
+#define KEYFRAME_EVENTS (4 * USUAL_CHUNK_EVENTS)
 #define KEYFRAME_INTERVAL_NS (2 * SECOND)
 
 struct writer {
@@ -33,7 +36,7 @@ struct writer {
         i64 distance; /* in bytes, from it to the next chunk */
         i64 serial;
         i64 ts;
-        i64 bulk;
+        i64 size; /* before compression */
     } keyframe;
 };
 
@@ -109,28 +112,43 @@ static bool keyframe_is_due(const struct writer *writer, i64 ts)
 {
     i64 events = writer->serial - writer->keyframe.serial;
 
-    return events >= writer->keyframe.bulk * EVENTS_PER_KEYFRAME_BYTE &&
-           (events >= KEYFRAME_EVENTS || ts - writer->keyframe.ts >= KEYFRAME_INTERVAL_NS);
+    if (events >= KEYFRAME_EVENTS)
+        return events >= writer->keyframe.size / 4;
+    return events >= writer->keyframe.size && ts - writer->keyframe.ts >= KEYFRAME_INTERVAL_NS;
 }
 
 static void put_keyframe(struct writer *writer)
 {
-    writer->keyframe.distance = writer->keyframe.bulk = 0;
+    writer->keyframe.distance = writer->keyframe.size = 0;
     writer->keyframe.serial = writer->serial;
     writer->keyframe.ts = writer->ts;
     begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
     writer->header.flags = KEYFRAME_FIRST;
     trails_for_each (thread, &writer->trails, writer->source->threads) {
-        if (encoder_bulk(writer->encoder) >= CHUNK_BULK_LIMIT) {
-            writer->keyframe.bulk += encoder_bulk(writer->encoder);
+        if (encoder_size(writer->encoder) >= KEYFRAME_CHUNK_SIZE) {
+            writer->keyframe.size += encoder_size(writer->encoder);
             finish_chunk(writer);
             begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
         }
         encoder_add_thread(writer->encoder, thread);
     }
-    writer->keyframe.bulk += encoder_bulk(writer->encoder);
+    writer->keyframe.size += encoder_size(writer->encoder);
     writer->header.flags |= KEYFRAME_LAST;
     finish_chunk(writer);
+}
+
+INLINE bool chunk_is_full(const struct writer *writer, const struct event *event)
+{
+    const struct chunk_header *header = &writer->header;
+
+    if (writer->ts - header->first_ts >= CHUNK_DURATION_NS)
+        return true;
+    /* A switch or wake-up adds little, unless its threads' cgroups have very long paths. */
+    if (header->events % 16 && (event->type == EVENT_SWITCH || event->type == EVENT_WAKE))
+        return false;
+    return encoder_size(writer->encoder) >= FULL_CHUNK_SIZE ||
+           (header->events >= USUAL_CHUNK_EVENTS &&
+            header->events >= encoder_columns(writer->encoder)[COLUMN_THREADS].count);
 }
 
 void writer_add(struct writer *writer, const struct event *event)
@@ -146,9 +164,8 @@ void writer_add(struct writer *writer, const struct event *event)
     encoder_add(writer->encoder, event, ts);
     trails_follow(&writer->trails, event);
     writer->ts = ts;
-    if (UNLIKELY(++header->events >= CHUNK_EVENTS_LIMIT ||
-                 ts - header->first_ts >= CHUNK_DURATION_NS ||
-                 encoder_bulk(writer->encoder) >= CHUNK_BULK_LIMIT))
+    header->events++;
+    if (UNLIKELY(chunk_is_full(writer, event)))
         writer_flush(writer);
 }
 
