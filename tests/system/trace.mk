@@ -1,0 +1,1 @@
+TEST_PACKAGES += trace-cmd protobuf-compiler python3 bsdutils
