@@ -445,5 +445,6 @@ int main(void)
         cmocka_unit_test(simulated_machines_add_up),
     };
 
+    (void)record_event;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

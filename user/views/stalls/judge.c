@@ -126,6 +126,7 @@ static void keep_wait(struct stalls *stalls, struct track *track, const struct t
 {
     struct stall stall = outline(track, thread, from, queued->to);
 
+    stall.cut_start &= track->began != STATE_SLEEP;
     stall.cut_end = cut;
     stall.ns[STATE_BLOCKED] = queued->from - from;
     stall.ns[STATE_THROTTLED] = queued->throttled_ns;
