@@ -248,6 +248,7 @@ reaches_mark() {
 @test "into a pipe, the flight recorder writes once and ends" {
     set -o pipefail
     start_actors napper:loop,sleep=30,repeat
-    "$TIDEMARK" record -p "$PID" --last 1s --trigger 'sleep>=25ms' | replay trace - --clock relative
+    "$TIDEMARK" record -p "$PID" --last 1s --trigger 'sleep>=25ms' --clock relative |
+        replay trace -
     expect 'of("wake") | last | .ts == 0 and .comm == "napper"'
 }

@@ -224,10 +224,12 @@ static void a_pipe_in_drops_reads_like_a_file(void **state)
     byte_list bytes = load();
     pid_t child = fork();
 
-    for (size_t at = 0, size = 1; !child; at += size, size = size % 97 + 1)
-        if (at >= bytes.count ||
-            write(ends[1], bytes.items + at, min_i64(size, bytes.count - at)) < 0)
-            _exit(0);
+    if (!child) {
+        for (size_t at = 0, size = 1; at < bytes.count; at += size, size = size % 97 + 1)
+            if (write(ends[1], bytes.items + at, min_i64(size, bytes.count - at)) < 0)
+                break;
+        _exit(0);
+    }
     close(ends[1]);
     snprintf(name, sizeof(name), "/dev/fd/%d", ends[0]);
     assert_replay_is_as_written(name);
@@ -359,7 +361,7 @@ static void append_chunk(byte_list *file, u8 kind, u32 events, const byte_list *
 static void what_a_later_release_adds_is_passed_over(void **state)
 {
     const byte_list run[COLUMN_COUNT] = {
-        [COLUMN_RECORDS] = COLUMN(11, 2, '9', 2, 'k', 2, 2, 0, 0, 0, 0, 99),
+        [COLUMN_RECORDS] = COLUMN(12, 2, '9', 2, 'k', 2, 2, 0, 0, 0, 0, 0, 99),
     };
     const byte_list events[COLUMN_COUNT] = {
         [COLUMN_HEADS] = COLUMN(63, 0, 0, 12, 0, 0, 9, 0, 0),

@@ -73,7 +73,7 @@ static int begin(struct recorder *recorder, const struct source *source)
 {
     struct out *out = recorder->out;
 
-    if (flight_options.last_ns) {
+    if (flight_options.last_ns || !out) {
         recorder->flight = flight_new(&flight_options, source);
         log_note("recording the last %s in memory; 'kill -USR1 %d' writes it",
                  text_duration(flight_options.last_ns).text, getpid());
@@ -115,9 +115,9 @@ static int finish(struct recorder *recorder, const struct event *end)
     writer_put_ending(recorder->writer, out, end->ts, end);
     if (out_flush(out) < 0)
         return FAILED;
-    log_note("wrote %s events of %s to %s, in %.1f MB",
+    log_note("wrote %s events of %s to %s, in %s bytes",
              text_count(writer_events(recorder->writer)).text, text_duration(end->end.dur_ns).text,
-             out->name, (double)recorder->bytes / 1e6);
+             out->name, text_count(recorder->bytes).text);
     return status;
 }
 
@@ -176,15 +176,22 @@ static int check_flags(void)
     return 0;
 }
 
+static bool is_pipe_or_device(const char *path)
+{
+    struct stat status;
+
+    return !stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
 static int open_output(struct recorder *recorder)
 {
     const char *path = request.output;
-    bool standard = !path || strcmp(path, "-") == 0;
+    bool standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 
     request.source.program_to_stderr = standard;
-    if (flight_options.last_ns && !standard)
+    if (flight_options.last_ns && !standard && !is_pipe_or_device(path))
         return shelf_open(&flight_options.shelf, path, max_files);
-    if (out_open(&recorder->out, path, 0600))
+    if (out_open(&recorder->out, standard ? NULL : path, 0600))
         return FAILED;
     if (isatty(recorder->out->fd))
         return fail_usage("a recording is not for a terminal: give -o FILE.tmk, or pipe it");

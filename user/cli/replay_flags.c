@@ -20,7 +20,7 @@ static int prepare_replay(void)
         if (flag_given(live_only[i]))
             return fail_usage("--%s works only on the live system: leave it out with -r",
                               live_only[i]);
-    source->open = replay_open;
+    source->open = flag_given("clock") ? replay_open : replay_open_on_recorded_clock;
     return 0;
 }
 

@@ -7,7 +7,7 @@
 struct chooser;
 
 /* Returns 0 or BAD_USAGE. */
-int chooser_new(struct chooser **chooser, const struct selection *selection);
+int chooser_new(struct chooser **result, const struct selection *selection);
 void chooser_free(struct chooser *chooser);
 
 /* Makes a thread known. Threads that exist together are all added before any is judged. */

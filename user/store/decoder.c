@@ -303,7 +303,7 @@ static enum outcome take_record(struct decoder *decoder, const struct layout *la
         return take_tick(decoder, layout);
     if (event->type == EVENT_STACK)
         return take_sample(decoder, layout, played);
-    if (event->type == EVENT_EXEC || event->type == EVENT_CHANGE) {
+    if (event->thread && (event->type == EVENT_EXEC || event->type == EVENT_CHANGE)) {
         played->next = event->thread->who;
         event->next = object = &played->next;
     } else if (event->type == EVENT_OP) {
@@ -337,7 +337,7 @@ static enum outcome take_rare(struct decoder *decoder, u8 code, struct played *p
         return MALFORMED;
     if (kind->type == EVENT_FORK)
         event->parent = thread_in(take_entry(decoder));
-    if (kind->type == EVENT_EXIT)
+    if (entry && kind->type == EVENT_EXIT)
         entry->thread = NULL;
     return take_record(decoder, &kind->layout, played);
 }

@@ -248,6 +248,11 @@ void input_reject(struct input *input)
     add_damage(input, input->chunk_offset, input->offset - input->chunk_offset);
 }
 
+i64 input_remaining(const struct input *input)
+{
+    return max_i64(input->size - input->offset, 0);
+}
+
 /* The offset of the first sound header that begins in [from, to), or -1. */
 static i64 find_header(const struct input *input, i64 from, i64 to, struct chunk_header *header)
 {

@@ -8,7 +8,7 @@
 struct input;
 
 /* "-" is standard input. Returns 0, FAILED or BAD_USAGE. */
-int input_open(struct input **input, const char *path);
+int input_open(struct input **result, const char *path);
 void input_close(struct input *input);
 const char *input_name(const struct input *input);
 
@@ -36,6 +36,9 @@ struct damage input_take_damage(struct input *input);
 
 /* Counts the chunk last given as damage. */
 void input_reject(struct input *input);
+
+/* The bytes of a file that follow the chunk last given; 0 for a pipe. */
+i64 input_remaining(const struct input *input);
 
 /* The time at which a file ends, or UNMEASURED for a pipe. Call it after the first chunk. */
 i64 input_end_ts(struct input *input);

@@ -39,6 +39,7 @@ struct member {
 
 /* These enums are stored as they are. */
 _Static_assert(STATE_WAIT == 2 && STATE_SLEEP == 4 && STATE_DEAD == 6 && STATE_UNKNOWN == 7, "");
+_Static_assert(CLOCK_NAME_REALTIME == 1 && CLOCK_NAME_RELATIVE == 3, "");
 _Static_assert(WAKE_BY_IRQ == 2 && END_ERROR == 4 && OP_SPAN == 2 && FRAME_UNKNOWN == 5, "");
 
 static const struct member run_members[] = {
@@ -50,6 +51,7 @@ static const struct member run_members[] = {
     TIME(run_record, run.start_ts),
     TIME(run_record, run.origin_ts),
     TIME(run_record, planned_ts),
+    NUMBER(run_record, run.clock, 0, UINT8_MAX),
 };
 
 static const struct member end_members[] = {

@@ -95,7 +95,7 @@ static int choose_part(struct playback *playback)
     return 0;
 }
 
-int playback_open(struct playback **result, const struct source_config *config)
+int playback_open(struct playback **result, const struct source_config *config, bool recorded_clock)
 {
     struct playback *playback = xcalloc(1, sizeof(*playback));
     int err = selector_new(&playback->selector, &config->selection, &playback->reader,
@@ -104,7 +104,8 @@ int playback_open(struct playback **result, const struct source_config *config)
     playback->config = config;
     if (!err)
         err = reader_open(&playback->reader, config->recording, config->want & WANT_STACKS);
-    playback->reader.run.clock = config->clock;
+    if (!recorded_clock || playback->reader.run.clock > CLOCK_NAME_RELATIVE)
+        playback->reader.run.clock = config->clock;
     if (err || (err = choose_part(playback))) {
         playback_close(playback);
         return err;

@@ -5,8 +5,10 @@
 
 struct playback;
 
-/* Returns 0, FAILED or BAD_USAGE. */
-int playback_open(struct playback **playback, const struct source_config *config);
+/* With `recorded_clock`, the recorder's clock takes the place of config->clock. Returns 0, FAILED
+ * or BAD_USAGE. */
+int playback_open(struct playback **result, const struct source_config *config,
+                  bool recorded_clock);
 void playback_close(struct playback *playback);
 
 struct run *playback_run(struct playback *playback);
@@ -16,4 +18,4 @@ const struct threads *playback_threads(const struct playback *playback);
 i64 playback_planned_ts(const struct playback *playback);
 
 /* As source->read, with the events of all threads, of which those chosen are `selected`. */
-int playback_next(struct playback *playback, const struct event **event, int timeout_ms);
+int playback_next(struct playback *playback, const struct event **result, int timeout_ms);

@@ -180,6 +180,10 @@ static void take_end(struct reader *reader, const struct chunk *chunk)
     columns_free(columns);
     if (stored.end.reason == END_ERROR)
         log_note("%s ends where its recorder failed", input_name(reader->input));
+    if (input_remaining(reader->input))
+        log_note("%s goes on for %lld bytes after its end, which were not read: a file holds one "
+                 "recording",
+                 input_name(reader->input), input_remaining(reader->input));
     reader->closed = reader->whole && chunk->header.flags & END_AFTER_PRESENT;
     add_end(reader, END_OF_INPUT)->end.clamped = stored.end.clamped;
 }

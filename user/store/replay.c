@@ -128,10 +128,11 @@ static void replay_close(struct source *source)
     free(replay);
 }
 
-int replay_open(const struct source_config *config, struct source **source)
+static int open_source(const struct source_config *config, struct source **source,
+                       bool recorded_clock)
 {
     struct playback *playback;
-    int err = playback_open(&playback, config);
+    int err = playback_open(&playback, config, recorded_clock);
 
     if (err)
         return err;
@@ -153,4 +154,14 @@ int replay_open(const struct source_config *config, struct source **source)
     };
     *source = &replay->source;
     return 0;
+}
+
+int replay_open(const struct source_config *config, struct source **source)
+{
+    return open_source(config, source, false);
+}
+
+int replay_open_on_recorded_clock(const struct source_config *config, struct source **source)
+{
+    return open_source(config, source, true);
 }

@@ -8,3 +8,6 @@
  * missing from run->has.
  */
 int replay_open(const struct source_config *config, struct source **source);
+
+/* The same, on the clock that the recorder was given. */
+int replay_open_on_recorded_clock(const struct source_config *config, struct source **source);

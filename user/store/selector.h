@@ -10,8 +10,8 @@ struct selector;
  * The events that a live run gives when a thread's selection changes go to `backlog`. Gives NULL
  * when there is no filter, and the recorder's choice stands. Returns 0 or BAD_USAGE.
  */
-int selector_new(struct selector **selector, const struct selection *selection,
-                 struct reader *reader, struct backlog *backlog);
+int selector_new(struct selector **result, const struct selection *selection, struct reader *reader,
+                 struct backlog *backlog);
 void selector_free(struct selector *selector);
 
 /* Judges the threads that exist where the reading begins. */

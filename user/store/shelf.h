@@ -6,7 +6,7 @@
 struct shelf;
 
 /* "a/b.tmk" gives a/b.1.tmk and so on. Returns 0, or FAILED if the folder takes no file. */
-int shelf_open(struct shelf **shelf, const char *path, i64 limit);
+int shelf_open(struct shelf **result, const char *path, i64 limit);
 void shelf_free(struct shelf *shelf);
 
 /* Begins a file under a hidden name, so that whoever watches the folder never sees half of one. */
