@@ -13,7 +13,7 @@ DEB_PACKAGES := dpkg-dev binutils
 # What the libraries' archives need in turn.
 STATIC_PACKAGES := liblzma-dev libbz2-dev libzstd-dev
 STATIC_LIBS := -llzma -lbz2 -lzstd
-TEST_PACKAGES += $(DEB_PACKAGES) $(STATIC_PACKAGES) lintian man-db zsh tmux git systemd strace
+TEST_PACKAGES += $(DEB_PACKAGES) $(STATIC_PACKAGES) lintian man-db zsh tmux git systemd
 
 SHARE := $(BUILD)/share
 

@@ -54,17 +54,19 @@ flags_in_help() {
     assert_job_done
 }
 
-@test "the static binary does the job in a guest with no libraries" {
+@test "in a guest, the static binary does the job with no libraries, and serves under systemd" {
     [ "$(uname -m)" = x86_64 ] || skip 'the guests are x86-64'
-    make_here static 2>/dev/null || make_here static
-    # The guest's own tools need libraries, so the job gets a root that has none.
     local static=$TIDEMARK-static
-    GUEST_MEMORY=1G BUILD=${static%/*} TIDEMARK=$static "$ROOT/tests/guest/boot" 6.1 "
-        mkdir -p /bare/{proc,sys,dev} && cp \$TIDEMARK /usr/bin/busybox /bare || exit
-        for folder in proc sys dev; do mount -o rbind /\$folder /bare/\$folder; done
-        chroot /bare /tidemark-static stat -f json -- /busybox sleep 0.5" >"$OUT"
+    make_here static 2>/dev/null || make_here static
+    GUEST_MEMORY=1G BUILD=${static%/*} TIDEMARK=$static "$ROOT/tests/guest/boot" 6.1 tests/guest/deploy \
+        packaging/tidemark.service /usr/lib/systemd/systemd{,-executor} | tee guest
+    grep -v '^service: ' guest >"$OUT"
     assert_json "$OUT" 'well_formed, (of("thread") | map(.comm) | equals(["busybox"])),
-        (of("thread")[0] | .sleep_ns + .wait_ns | between(4.9e8; 1e11))'
+        (of("thread")[0] | .sleep_ns + .wait_ns | between(4.5e8; 1e11))'
+    grep -qE '/tidemark.service",comm="tidemark",state="run"} [0-9.]*[1-9]' guest
+    grep -qE 'Uid:.[1-9]' guest
+    grep -qE 'CapEff:.000000c000000000' guest
+    grep -qE 'Seccomp:.2' guest
 }
 
 @test "a clone by local git URL builds, and does the job" {

@@ -184,31 +184,9 @@ promql() {
     assert_refused 2 'does not know' serve --by colour
 }
 
-@test "the systemd unit is valid and hardened, and allows every system call that serve makes" {
+@test "the systemd unit is valid and hardened" {
     sed "s|/usr/bin/tidemark|$TIDEMARK|" "$PACKAGING/tidemark.service" >"$TMP/tidemark.service"
     run systemd-analyze verify --man=no "$TMP/tidemark.service"
     [[ $status == 0 && $output != *tidemark.service* ]]
-    systemd-analyze security --offline=yes --threshold=25 "$TMP/tidemark.service" | tail -n 1
-
-    ! is_sanitized || return 0
-    expand_calls() {
-        local name
-        for name; do
-            # shellcheck disable=SC2046 # a list of names
-            [[ $name == @* ]] && expand_calls $(systemd-analyze syscall-filter "$name" | sed '1d; /#/d')
-            echo "$name"
-        done
-    }
-    # shellcheck disable=SC2046 # a list of names
-    expand_calls $(sed -n 's/^SystemCallFilter=//p' "$TMP/tidemark.service") | sort -u >"$TMP/allowed"
-    spawn strace -f -qq -o "$TMP/calls" "$TIDEMARK" serve --listen 127.0.0.1:0 -n no-such-name 2>"$ERR"
-    await_line "$PID" "$ERR" serving
-    ADDRESS=$(grep -oE '127.0.0.1:[0-9]+' "$ERR")
-    scrape
-    kill "$(pgrep -P "$PID")"
-    wait "$PID"
-    sed -nE 's/^[0-9]+ +([a-z0-9_]+)\(.*/\1/p' "$TMP/calls" | sort -u >"$TMP/made"
-    grep -qx bpf "$TMP/made"
-    run comm -23 "$TMP/made" "$TMP/allowed"
-    [ -z "$output" ]
+    systemd-analyze security --offline=yes --threshold=25 "$TMP/tidemark.service" >/dev/null
 }
