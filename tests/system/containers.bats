@@ -79,6 +79,8 @@ throttled_ns() {
 
 # trace_under_quota GROUP_WITH_QUOTA: $TRUTH is the group's own count of the time held back.
 trace_under_quota() {
+    # That count is summed over CPUs.
+    taskset -acp "$CPU1" "$PID"
     move_to_cgroup "$CGROUP" "$PID"
     set_quota "$1" 20000 100000
     freeze "$PID"

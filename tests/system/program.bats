@@ -27,7 +27,9 @@ load stat
 }
 
 @test "a program inherits no descriptors, blocked signals or ignored signals" {
-    local show='ls /proc/$$/fd; grep -E "^Sig(Blk|Ign)" /proc/self/status'
+    # Signals above 31 are left out: glibc keeps two of them for itself.
+    local show='ls /proc/$$/fd; for mask in $(sed -nE "s/^Sig(Blk|Ign)://p" /proc/self/status); do
+        echo $((0x$mask & 0x7fffffff)); done'
     [ "$("$TIDEMARK" stat -o "$OUT" -- sh -c "$show")" = "$(sh -c "$show")" ]
 }
 
