@@ -42,7 +42,7 @@ async function coloursByState(browser) {
 async function tellsOnHover(browser) {
   assert.equal(
     await tipOf(browser, "api", 35),
-    "api 101\nwait 30.0 ms\nwoken by hog 102\n−0.030000 to 0.000000",
+    "api 101\nwait 30.0 ms\nwoken by hog 102\nmeanwhile on CPU 0: hog (30.0 ms)\n−0.030000 to 0.000000",
   );
   assert.match(await tipOf(browser, "hog", 35), /run 40\.0 ms on CPU 0\nwoken by an interrupt/);
   assert.match(await tipOf(browser, "CPU 0", 35), /^hog 102\non CPU 0 for 40\.0 ms/);
@@ -96,7 +96,7 @@ async function filtersAndGoesToStalls(browser) {
   await browser.press("/");
   await browser.type("hog");
   assert.deepEqual((await titles(browser)).slice(-2), ["server-101", "hog"]);
-  assert.match(await browser.text("#stalls button"), /^30\.0 ms api\nwait · behind hog 30\.0 ms/);
+  assert.match(await browser.text("#stalls button"), /^30\.0 ms api\nwait · behind hog \(30\.0 ms\)/);
   await browser.click("#stalls button");
   assert.ok((await titles(browser)).includes("api"));
   assert.deepEqual(await shownMs(browser), [0, 90]);

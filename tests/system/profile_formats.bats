@@ -80,6 +80,7 @@ END
     run -0 go tool pprof -top -unit ms -tagfocus state=wait wall.pb.gz
     [[ $output =~ accounting\ for\ 30ms && $output =~ 30ms[^$'\n']*epoll_wait ]]
     go tool pprof -comments wall.pb.gz | grep -qx 'lost 7 events'
+    go tool pprof -comments wall.pb.gz | grep -q '^10.0ms of the run is left out'
 
     profile --diff before.tmk -f pprof -o diff.pb.gz
     go tool pprof -top -unit ms diff.pb.gz | grep -qE '^ +20ms 50.00% .* spin$'

@@ -98,6 +98,7 @@ int profile_input_fold(struct profile_input *input, bool lines)
     int err = folded_copy(&copy, &input->profile, lines);
     copy.realtime_ns = input->profile.realtime_ns;
     copy.dur_ns = input->profile.dur_ns;
+    copy.gap_ns = input->profile.gap_ns;
     profile_free(&input->profile);
     input->profile = copy;
     input->folded = true;

@@ -51,6 +51,7 @@ struct profile {
     const char *unit; /* what the weights count, such as "page-faults"; NULL for time */
     i64 realtime_ns;  /* of its start; this and dur_ns may be UNMEASURED */
     i64 dur_ns;
+    i64 gap_ns; /* the part of it in which events were missing */
     VEC(struct profile_entry) entries;
     VEC(struct profile_loss) losses;
 

@@ -19,6 +19,7 @@ struct profiler {
     struct profile *profile;
     VEC(struct track *) tracks; /* by the index of the thread */
     struct track *orphans;      /* for samples of threads that have gone */
+    i64 last_ts;
 };
 
 unsigned profiler_wants(enum profile_mode mode)
@@ -163,6 +164,9 @@ static void add_sample(struct profiler *profiler, const struct event *event)
 
     if (sample->waker || profile->mode == (on_cpu ? PROFILE_OFF_CPU : PROFILE_CPU))
         return;
+    /* Where page faults happen says nothing of where time goes. */
+    if (sample->event && profile->mode == PROFILE_WALL)
+        return;
 
     struct track *track = track_of(profiler, event->thread);
     if (!event->thread && profile->mode == PROFILE_CPU) {
@@ -175,8 +179,7 @@ static void add_sample(struct profiler *profiler, const struct event *event)
 
     const struct stack *stack = profile_choose_frames(profile, sample->stack);
     if (on_cpu) {
-        if (profile->mode == PROFILE_CPU)
-            profile->unit = sample->event;
+        profile->unit = sample->event;
         thread_profile_sample(&track->profile, stack, sample->weight);
     } else {
         track->off_stack = stack;
@@ -217,6 +220,9 @@ void profiler_add(struct profiler *profiler, const struct source *source, const 
 {
     struct profile *profile = profiler->profile;
 
+    if (event->type != EVENT_START && threads_in_gap(source->threads))
+        profile->gap_ns += event->ts - profiler->last_ts;
+    profiler->last_ts = event->ts;
     switch (event->type) {
     case EVENT_START:
         profile->realtime_ns = event->ts + source->run->realtime_offset_ns;

@@ -10,10 +10,11 @@ class FlamePage {
     this.graph = new FlameGraph(this.tree);
     this.states = STATES.map(() => true);
     /** @type {"self" | "total"} */
-    this.sortedBy = data.mode === "cpu" ? "self" : "total";
+    this.sortedBy = "self";
     /** @type {?Label} the function that was clicked in the table */
     this.chosen = null;
 
+    document.body.classList.toggle("diff", data.diff);
     byId("side-choice").hidden = !data.diff;
     for (const option of byId("colour").querySelectorAll("option")) {
       if (option.value === "change" ? !data.diff : option.value === "state" && data.mode === "cpu")
@@ -178,7 +179,7 @@ class FlamePage {
     const row = element(
       "tr",
       label === this.chosen ? "chosen" : "",
-      element("td", "", swatch(kindColour(label.kind)), label.name),
+      element("td", "", swatch(kindColour(label.kind)), withoutPackage(label.name)),
       ...cells.map((text) => element("td", "", text)),
     );
     row.title = `${label.name}\n${this.origin(label)}`;

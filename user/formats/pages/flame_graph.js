@@ -3,6 +3,7 @@
 const ROW_HEIGHT = 19;
 const MARGIN = 8;
 const NARROWEST_BOX = 0.5;
+const CHARACTER_WIDTH = 7;
 const BOX_INK = "#14181f";
 
 /** @type {Record<string, [number, number]>} hue and saturation */
@@ -27,6 +28,11 @@ function kindColour(kind, shade = 0.5) {
 function changeColour(change) {
   const strength = Math.abs(change);
   return `hsl(${change > 0 ? 4 : 214} ${85 * Math.sqrt(strength)}% ${89 - 23 * strength}%)`;
+}
+
+/** @param {string} name in which a Java package, if there is one, says the least */
+function withoutPackage(name) {
+  return name.replace(/^(?:[a-z_]\w*\.)+(?=[A-Z][\w$]*[./])/, "");
 }
 
 /** @typedef {{box: Box, x: number, width: number}} Placed */
@@ -117,7 +123,9 @@ class FlameGraph {
     if (this.colouring === "state" && width > 3) this.paintStates(placed, y);
     surface.pen.globalAlpha = Math.min(1, opacity + 0.3);
     const onPaper = opacity < 1 || colour === this.stateColours[STATES.indexOf("sleep")];
-    surface.label(onPaper ? ink : BOX_INK, box.label.name, x + 4, y + ROW_HEIGHT / 2, width - 8);
+    const { name } = box.label;
+    const text = name.length * CHARACTER_WIDTH > width ? withoutPackage(name) : name;
+    surface.label(onPaper ? ink : BOX_INK, text, x + 4, y + ROW_HEIGHT / 2, width - 8);
     surface.pen.globalAlpha = 1;
     if (box !== this.hovered) return;
     surface.pen.strokeStyle = ink;

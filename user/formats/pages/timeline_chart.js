@@ -6,7 +6,7 @@ const LANE_HEIGHT = 22;
 const BAR_TOP = 3;
 const BAR_HEIGHT = 16;
 /** However little of a bin a state has, it gets this many pixels; more if the bin has few spans. */
-const LEAST_PART = 2;
+const LEAST_PART = 1;
 const LEAST_SPARSE_PART = 5;
 const FEW_SPANS = 4;
 const LEAST_LABELLED = 30;

@@ -36,6 +36,24 @@ function wakerText(trace, wake) {
   return ["an interrupt", "a soft interrupt", "an unknown thread"][-1 - waker];
 }
 
+/** @type {(trace: Trace, row: Row, span: number) => Lines} who had the CPU that ended a wait */
+function meanwhileLines(trace, { lane }, span) {
+  const cpu = Math.floor(lane.values[span + 1] / CLASSES);
+  const theirs = trace.cpus.members.find((row) => row.title === `CPU ${cpu}`)?.lane;
+  if (lane.classes[span] !== WAIT || lane.classes[span + 1] !== RUN || !theirs) return [];
+  const [start, end] = lane.starts.subarray(span, span + 2);
+  /** @type {Map<number, number>} */
+  const held = new Map();
+  for (let at = theirs.spanAt(start); theirs.starts[at] < end; at++) {
+    const ns = Math.min(theirs.starts[at + 1], end) - Math.max(theirs.starts[at], start);
+    const thread = theirs.values[at] - FIRST_ITEM;
+    if (thread >= 0) held.set(thread, (held.get(thread) ?? 0) + ns);
+  }
+  const longest = [...held].sort((a, b) => b[1] - a[1]).slice(0, 3);
+  const texts = longest.map(([thread, ns]) => `${trace.nameAt(thread, end)} (${formatDuration(ns)})`);
+  return texts.length ? [[`meanwhile on CPU ${cpu}: ${texts.join(", ")}`]] : [];
+}
+
 /** @param {Mark} op @returns {Lines} */
 function opLines({ name, type, dur_ns, cause, reason, concurrent }) {
   const lines = [[name], [`${concurrent ? "concurrent " : ""}${type} of ${formatDuration(dur_ns)}`]];
@@ -67,6 +85,7 @@ function spanLines(trace, row, span) {
     [threadText(trace, row.thread, end)],
     [swatch(themeColour(STATES[kind])), `${STATES[kind]} ${length}${where}`],
     ...(wake < 0 ? [] : [[`woken by ${wakerText(trace, wake)}`]]),
+    ...meanwhileLines(trace, row, span),
     range,
   ];
 }
@@ -131,7 +150,7 @@ function caveatsOf({ losses, data }) {
 function stallButton(trace, { thread, ts, dur_ns, state, cut, causes }) {
   const reasons = (causes ?? []).slice(1).map(([relation, name, ns], index, all) => {
     const repeated = index > 0 && all[index - 1][0] === relation;
-    return `${repeated ? "" : `${relation} `}${name}${ns ? ` ${formatDuration(ns)}` : ""}`;
+    return `${repeated ? "" : `${relation} `}${name}${ns ? ` (${formatDuration(ns)})` : ""}`;
   });
   const length = element("b", "", `${cut ? "≥ " : ""}${formatDuration(dur_ns)}`);
   const who = ` ${trace.nameAt(thread, ts)}`;

@@ -49,6 +49,9 @@ static void say_caveats(const struct listener *listener, const struct profile *p
                                 (double)sums.stackless_weight * percent));
         free(amount);
     }
+    if (profile->gap_ns && profile->mode != PROFILE_CPU)
+        say(listener, xasprintf("%s%s of the run is left out, as events were missing", prefix,
+                                text_duration(profile->gap_ns).text));
     vec_for_each (loss, &profile->losses) {
         if (loss->count == UNMEASURED)
             say(listener, xasprintf("%slost an unknown number of %s", prefix, loss->what));
