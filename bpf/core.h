@@ -119,16 +119,23 @@ INLINE struct task_struct *track_task(const struct track *track)
     return (struct task_struct *)(track->task & ~TRACK_NOT_READY);
 }
 
+/* The track of a thread that has its entry of `tracks`, as most do. */
+INLINE struct track *track_quickly(struct task_struct *task)
+{
+    struct track *track = bpf_map_lookup_elem(&tracks, &(u32){task->pid & settings.track_mask});
+
+    return LIKELY(track != NULL) && LIKELY(track->task == (u64)task) ? track : NULL;
+}
+
 /* NULL for the idle task, and for one that is neither selected nor part of a timeline. */
 INLINE struct track *track_of(struct task_struct *task)
 {
-    u32 index = task->pid & settings.track_mask;
-    struct track *track = bpf_map_lookup_elem(&tracks, &index);
+    struct track *track = track_quickly(task);
 
-    if (LIKELY(track && track->task == (u64)task))
+    if (LIKELY(track) || !task->pid)
         return track;
 
-    struct thread *thread = task->pid ? thread_of(task) : NULL;
+    struct thread *thread = thread_of(task);
 
     return thread && thread->living ? thread_track(thread) : NULL;
 }
@@ -177,6 +184,8 @@ INLINE void message_urge(enum message_type type)
 /* The state that a thread leaves a CPU in, from the bits of its kernel state. */
 INLINE enum state state_from_bits(u32 bits)
 {
+    if (LIKELY(bits & TASK_INTERRUPTIBLE))
+        return STATE_SLEEP;
     if (!bits || bits == TASK_WAKING)
         return STATE_WAIT;
     if (bits & TASK_DEAD)

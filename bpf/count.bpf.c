@@ -5,6 +5,14 @@
 #include "slots.h"
 #include "switch.h"
 
+/* The settings that the hook looks at. They are constants in its two plain forms. */
+struct features {
+    bool filtering;
+    bool idle;
+    bool histograms;
+    bool counters;
+};
+
 /* Counts are the growth of the kernel's own, so they match it even across a missed switch. */
 INLINE u32 growth(u32 *seen, u32 total)
 {
@@ -20,27 +28,27 @@ INLINE i64 stretch_length(const struct stretch *stretch)
 }
 
 INLINE void add_run(struct slot *slot, struct track *track, const struct stretch *stretch,
-                    enum state began, u32 voluntary, u32 involuntary)
+                    enum state began, u32 voluntary, u32 involuntary, bool histograms)
 {
     account_add(slot->ns, stretch, began, 0);
     slot->voluntary += growth(&track->voluntary, voluntary);
     slot->involuntary += growth(&track->involuntary, involuntary);
-    if (settings.histograms)
+    if (histograms)
         slot_sample(slot, track, HISTOGRAM_SLICE,
                     began == STATE_RUN ? stretch_length(stretch) : stretch->run_ns);
 }
 
 INLINE void add_off(struct slot *slot, struct track *track, const struct stretch *stretch,
-                    i64 throttled_ns, u32 migrations)
+                    i64 throttled_ns, u32 migrations, bool histograms)
 {
     i64 wait = stretch_wait(stretch, track->state, throttled_ns);
 
     account_add(slot->ns, stretch, track->state, throttled_ns);
     slot->migrations += growth(&track->migrations, migrations);
-    slot_sample(slot, track, HISTOGRAM_WAIT, wait);
-    if (wait > slot->wait_max_ns)
+    if (UNLIKELY(wait > slot->wait_max_ns))
         slot->wait_max_ns = wait;
-    if (settings.histograms)
+    slot_sample(slot, track, HISTOGRAM_WAIT, wait);
+    if (histograms)
         slot_sample(slot, track, HISTOGRAM_OFF, stretch_length(stretch));
 }
 
@@ -74,9 +82,10 @@ __noinline int count_any(struct thread *thread, struct track *track, struct mome
     }
     if (moment->on_cpu)
         add_run(slot, track, &stretch, track->state, BPF_CORE_READ(task, nvcsw),
-                BPF_CORE_READ(task, nivcsw));
+                BPF_CORE_READ(task, nivcsw), settings.histograms);
     else
-        add_off(slot, track, &stretch, throttled, BPF_CORE_READ(task, se.nr_migrations));
+        add_off(slot, track, &stretch, throttled, BPF_CORE_READ(task, se.nr_migrations),
+                settings.histograms);
     return 0;
 }
 
@@ -94,16 +103,16 @@ __noinline int count_missed(struct thread *thread, struct track *track, u32 epoc
     return 0;
 }
 
-INLINE void count_out(struct task_struct *prev, struct track *track, i64 now, u32 epoch)
+INLINE void count_out(struct task_struct *prev, struct track *track, i64 now, u32 epoch,
+                      bool histograms)
 {
+    struct slot *slot = slot_find(track->id, epoch);
     struct moment moment = moment_leaving(prev, track, now);
-    struct slot *slot =
-        is_routine(track, &moment, epoch) && !track->parked ? slot_find(track->id, epoch) : NULL;
 
-    if (LIKELY(slot)) {
+    if (LIKELY(slot) && is_routine(track, &moment, epoch) && LIKELY(!track->parked)) {
         struct stretch stretch = account_advance(&track->mark, &moment.reading);
 
-        add_run(slot, track, &stretch, STATE_RUN, prev->nvcsw, prev->nivcsw);
+        add_run(slot, track, &stretch, STATE_RUN, prev->nvcsw, prev->nivcsw, histograms);
         return;
     }
 
@@ -117,17 +126,16 @@ INLINE void count_out(struct task_struct *prev, struct track *track, i64 now, u3
 }
 
 INLINE void count_in(struct task_struct *next, struct track *track, i64 now, i64 rq_clock,
-                     u32 epoch)
+                     u32 epoch, bool histograms)
 {
+    struct slot *slot = slot_claim(track->id, epoch);
     struct moment moment = moment_arriving(next, track, now, rq_clock);
-    bool routine =
-        is_routine(track, &moment, epoch) && !track->parked && !quota_may_have_taken(next, track);
-    struct slot *slot = routine ? slot_claim(track->id, epoch) : NULL;
 
-    if (LIKELY(slot)) {
+    if (LIKELY(slot) && is_routine(track, &moment, epoch) && LIKELY(!track->parked) &&
+        LIKELY(!quota_may_have_taken(next, track))) {
         struct stretch stretch = account_advance(&track->mark, &moment.reading);
 
-        add_off(slot, track, &stretch, 0, next->se.nr_migrations);
+        add_off(slot, track, &stretch, 0, next->se.nr_migrations, histograms);
     } else {
         struct moment unusual = moment;
 
@@ -148,14 +156,14 @@ INLINE void count_idle(bool was_idle, i64 now, u32 epoch)
     cpu->idle_since = max_i64(now, cpu->idle_since);
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(count_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
-             unsigned int prev_state)
+INLINE int count(const u64 *arguments, struct features with)
 {
-    u32 sides = filter_sides(prev->pid, next->pid);
-    bool idle_edge = settings.idle && (!prev->pid || !next->pid);
+    struct task_struct *prev = (struct task_struct *)arguments[1];
+    struct task_struct *next = (struct task_struct *)arguments[2];
+    u32 sides = with.filtering ? filter_sides(prev->pid, next->pid) : SIDE_PREV | SIDE_NEXT;
+    bool idle_edge = with.idle && (!prev->pid || !next->pid);
 
-    if (!sides && !idle_edge)
+    if (LIKELY(!sides && !idle_edge))
         return 0;
 
     /* The scheduler has read the clock already, and its own totals are on this one. */
@@ -166,18 +174,41 @@ int BPF_PROG(count_switch, bool preempt, struct task_struct *prev, struct task_s
     if (idle_edge)
         count_idle(!prev->pid, now, epoch);
 
-    struct track *track = sides & SIDE_PREV ? confirm(prev) : NULL;
+    struct track *track = sides & SIDE_PREV ? confirm(prev, with.filtering) : NULL;
 
-    if (settings.counters && sides)
+    if (with.counters && sides)
         slot_count_events(track ? track->id : 0, epoch);
-    if (track) {
-        count_out(prev, track, now, epoch);
-        leave_cpu(prev, track, leaving_state(prev, preempt, prev_state), now);
-        if (UNLIKELY(track->state == STATE_DEAD))
+    if (LIKELY(track)) {
+        count_out(prev, track, now, epoch, with.histograms);
+
+        enum state state = leaving_state(prev, arguments[0], arguments[3]);
+
+        leave_cpu(prev, track, state, now);
+        if (UNLIKELY(state == STATE_DEAD))
             life_bury(thread_of(prev), track, track->mark.ts);
     }
-    track = sides & SIDE_NEXT ? confirm(next) : NULL;
-    if (track)
-        count_in(next, track, now, rq_clock, epoch);
+    track = sides & SIDE_NEXT ? confirm(next, with.filtering) : NULL;
+    if (LIKELY(track))
+        count_in(next, track, now, rq_clock, epoch, with.histograms);
     return 0;
+}
+
+/* The arguments are: preempt, prev, next, prev_state. The loader picks one of the three forms. */
+SEC("tp_btf/sched_switch")
+int count_all(u64 *arguments)
+{
+    return count(arguments, (struct features){0});
+}
+
+SEC("tp_btf/sched_switch")
+int count_selected(u64 *arguments)
+{
+    return count(arguments, (struct features){.filtering = true});
+}
+
+SEC("tp_btf/sched_switch")
+int count_more(u64 *arguments)
+{
+    return count(arguments, (struct features){settings.filtering, settings.idle,
+                                              settings.histograms, settings.counters != 0});
 }

@@ -58,22 +58,5 @@ INLINE void bit_release(struct thread *thread)
     thread->bit_tid = 0;
 }
 
-/* Clears this CPU's bit for a tid unless it is held. */
-INLINE void bit_tidy(u32 tid)
-{
-    u16 index = bitmap_index(tid);
-    u32 *word = settings.filtering ? holders_word(index) : NULL;
-    u32 holders = holders_one(index) * 0xff;
-
-    if (!word || READ_ONCE(*word) & holders)
-        return;
-
-    struct bitmap *bitmap = bpf_map_lookup_elem(&bitmaps, &(u32){0});
-
-    if (!bitmap)
-        return;
-    __sync_fetch_and_and(&bitmap->words[index / 64], ~(1ULL << index % 64));
-    /* A thread that took hold just now saw the bit set, and left it. */
-    if (READ_ONCE(*word) & holders)
-        __sync_fetch_and_or(&bitmap->words[index / 64], 1ULL << index % 64);
-}
+/* In filter.bpf.c. Clears this CPU's bit for a tid unless it is held. */
+int bit_tidy(u32 tid);

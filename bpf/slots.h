@@ -23,7 +23,7 @@ INLINE struct slot *slot_find(u64 life, u32 epoch)
 {
     struct slot *slot = bpf_map_lookup_elem(&slots, &(u32){life & settings.slot_mask});
 
-    return slot && slot->life == life && slot->epoch == epoch ? slot : NULL;
+    return LIKELY(slot) && LIKELY(slot->life == life) && LIKELY(slot->epoch == epoch) ? slot : NULL;
 }
 
 /* Spills the slot where a life belongs, and gives it to that life. 0 if there is no room. */
@@ -33,7 +33,7 @@ INLINE struct slot *slot_claim(u64 life, u32 epoch)
 {
     struct slot *slot = bpf_map_lookup_elem(&slots, &(u32){life & settings.slot_mask});
 
-    if (!slot || LIKELY(slot->life == life && slot->epoch == epoch))
+    if (UNLIKELY(!slot) || (LIKELY(slot->life == life) && LIKELY(slot->epoch == epoch)))
         return slot;
     return slot_renew(life, epoch) ? slot : NULL;
 }
@@ -46,7 +46,7 @@ INLINE void slot_sample(struct slot *slot, struct track *track, enum histogram_k
     u64 bucket = READ_ONCE(track->bucket);
 
     PIN(bucket);
-    if (bucket >= BUCKET_COUNT)
+    if (UNLIKELY(bucket >= BUCKET_COUNT))
         return;
 
     u16 *count = &slot->histograms[kind][bucket];

@@ -6,7 +6,7 @@
 /* The kernel adds a wait to run_delay only when it ends, which is after the switch tracepoint. */
 INLINE i64 queued_total(u64 run_delay, u64 last_queued, i64 rq_clock)
 {
-    return (i64)run_delay + (last_queued ? rq_clock - (i64)last_queued : 0);
+    return (i64)run_delay + (LIKELY(last_queued) ? rq_clock - (i64)last_queued : 0);
 }
 
 /* A reading, and whether the thread was on a CPU up to it. */

@@ -13,24 +13,21 @@ enum {
 /* The sides that the bitmap does not rule out. */
 INLINE u32 filter_sides(u32 prev_tid, u32 next_tid)
 {
-    if (!settings.filtering)
-        return SIDE_PREV | SIDE_NEXT;
-
     struct bitmap *bitmap = bpf_map_lookup_elem(&bitmaps, &(u32){0});
     u32 indexes = reverse_halves(prev_tid << 16 | (u16)next_tid);
 
-    if (!bitmap)
+    if (UNLIKELY(!bitmap))
         return 0;
     return bitmap_test(bitmap, indexes >> 16) * SIDE_PREV |
            bitmap_test(bitmap, indexes) * SIDE_NEXT;
 }
 
 /* Confirms the bitmap's answer. In a timeline, a thread that is not watched has a track too. */
-INLINE struct track *confirm(struct task_struct *task)
+INLINE struct track *confirm(struct task_struct *task, bool filtering)
 {
-    struct track *track = task->pid ? track_of(task) : NULL;
+    struct track *track = track_of(task);
 
-    if (settings.filtering && UNLIKELY(!track || !track->watched))
+    if (filtering && UNLIKELY(!track || !track->watched))
         bit_tidy(task->pid);
     return track;
 }
@@ -66,8 +63,8 @@ INLINE bool moment_missed(const struct track *track, struct moment *moment)
 /* Whether a stretch can be closed with no call of stretch_prepare(). */
 INLINE bool is_routine(const struct track *track, const struct moment *moment, u32 epoch)
 {
-    return track->epoch == epoch && (track->state == STATE_RUN) == moment->on_cpu &&
-           moment->reading.ts >= track->mark.ts;
+    return LIKELY(track->epoch == epoch) && LIKELY((track->state == STATE_RUN) == moment->on_cpu) &&
+           LIKELY(moment->reading.ts - track->mark.ts >= 0);
 }
 
 INLINE i64 throttled_part(const struct thread *thread, const struct track *track,
@@ -80,7 +77,7 @@ INLINE i64 throttled_part(const struct thread *thread, const struct track *track
 /* Older kernels pass the state that a thread asked for even when a signal kept it runnable. */
 INLINE enum state leaving_state(struct task_struct *prev, bool preempt, u32 prev_state)
 {
-    if (preempt || !prev_state || !prev->__state)
+    if (UNLIKELY(preempt) || UNLIKELY(!prev_state) || UNLIKELY(!prev->__state))
         return quota_holds(prev) ? STATE_THROTTLED : STATE_WAIT;
     return state_from_bits(prev_state);
 }

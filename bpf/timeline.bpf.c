@@ -126,7 +126,7 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
              unsigned int prev_state)
 {
     /* Unwatched threads have a life too, which ends here. */
-    if (!filter_sides(prev->pid, next->pid) && !(prev_state & TASK_DEAD))
+    if (settings.filtering && !filter_sides(prev->pid, next->pid) && !(prev_state & TASK_DEAD))
         return 0;
 
     struct cpu *cpu = this_cpu();
@@ -134,8 +134,8 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
     if (!cpu)
         return 0;
 
-    struct track *out = confirm(prev);
-    struct track *in = confirm(next);
+    struct track *out = confirm(prev, settings.filtering);
+    struct track *in = confirm(next, settings.filtering);
     u32 number = bpf_get_smp_processor_id();
     u32 epoch = READ_ONCE(clocks.epoch);
     i64 rq_clock = (i64)next->se.cfs_rq->rq->clock;

@@ -62,9 +62,9 @@ INLINE struct stretch account_advance(struct reading *mark, const struct reading
 /* Where the time goes that the kernel counted as neither running nor queued. */
 INLINE enum state rest_state(enum state began)
 {
-    if (began == STATE_SLEEP || began == STATE_BLOCKED)
-        return began;
-    return began == STATE_RUN ? STATE_STOLEN : STATE_WAIT;
+    /* A hex digit for each state, from the right: a table that costs neither a load nor a branch.
+     */
+    return 0x22542211 >> began % 8 * 4 & 7;
 }
 
 /* Adds a stretch to six totals. `throttled_ns` is the part of its queued time that a quota took. */
@@ -74,8 +74,9 @@ INLINE void account_add(i64 ns[STATE_COUNT], const struct stretch *stretch, enum
     i64 throttled = clamp_i64(throttled_ns, 0, stretch->queued_ns);
     u64 rest = rest_state(began);
 
-    PIN(rest);
-    if (rest >= STATE_COUNT)
+    if (!__builtin_constant_p(rest))
+        PIN(rest);
+    if (UNLIKELY(rest >= STATE_COUNT))
         return;
     ns[STATE_RUN] += stretch->run_ns;
     ns[STATE_WAIT] += stretch->queued_ns - throttled;

@@ -19,14 +19,22 @@ INLINE u32 floor_log2(u64 value)
 #ifdef __bpf__
     u64 log = 0;
 
+    if (UNLIKELY(value >> 32)) {
+        value >>= 32;
+        log = 32;
+    }
 #pragma unroll
-    for (u32 step = 32; step; step /= 2) {
-        u64 shift = (-(value >> step) >> 63) * step;
+    for (u32 power = 4; power >= 2; power--) {
+        u64 shift = ((1ULL << (1 << power)) - 1) - value;
 
+        PIN(shift);
+        shift = shift >> 63 << power;
+        PIN(shift);
         value >>= shift;
         log |= shift;
     }
-    return log;
+    /* Two bits of the answer for each of the 16 values that are left. */
+    return log | (0xffffaa50ULL >> 2 * value & 3);
 #else
     return 63 - __builtin_clzll(value);
 #endif
@@ -38,7 +46,7 @@ INLINE u32 bucket_of(i64 ns)
     u32 shift = floor_log2((u64)ns | 4) - 2;
     u64 bucket = shift * 4ULL + ((u64)ns >> shift);
 
-    return bucket < BUCKET_COUNT ? bucket : BUCKET_COUNT - 1;
+    return LIKELY(bucket < BUCKET_COUNT) ? bucket : BUCKET_COUNT - 1;
 }
 
 /* The least duration in a bucket. bucket_floor(bucket + 1) is just past its greatest. */

@@ -8,6 +8,7 @@
 
 #include "types.h"
 
+#define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200

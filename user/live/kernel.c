@@ -85,6 +85,13 @@ static void size_maps(struct kernel *kernel)
     bpf_map__set_max_entries(maps->perf_events, max_i64(cpus * settings->counters, 1));
 }
 
+static const char *counting_hook(const struct settings *settings)
+{
+    if (settings->idle || settings->histograms || settings->counters)
+        return "count_more";
+    return settings->filtering ? "count_selected" : "count_all";
+}
+
 static int choose_programs(struct kernel *kernel, const struct source_config *config)
 {
     const struct settings *settings = kernel->settings;
@@ -99,7 +106,7 @@ static int choose_programs(struct kernel *kernel, const struct source_config *co
         {true, "threads tracks ring cpus slots perf_events rules globs"},
         {true, "read_clocks meet_loader cut visit review_all snapshot on_fork on_free"},
         {settings->filtering, "bitmaps bit_holders"},
-        {!settings->timeline, "count_switch"},
+        {!settings->timeline, counting_hook(settings)},
         {settings->timeline && settings->switches, "trace_switch"},
         {config->want & WANT_WAKES && !config->min_wait_ns,
          "trace_wake trace_first_wake trace_migrate"},
@@ -196,10 +203,11 @@ int kernel_attach(struct kernel *kernel)
     __auto_type programs = &kernel->bpf->progs;
     /* What ends a life comes before what begins one. */
     const struct bpf_program *hooks[] = {
-        programs->on_free,        programs->count_switch,     programs->trace_switch,
-        programs->trace_wake,     programs->trace_first_wake, programs->trace_migrate,
-        programs->on_fork,        programs->on_exec,          programs->on_rename,
-        programs->on_cgroup_move, programs->on_cgroup_remove,
+        programs->on_free,          programs->count_all,     programs->count_selected,
+        programs->count_more,       programs->trace_switch,  programs->trace_wake,
+        programs->trace_first_wake, programs->trace_migrate, programs->on_fork,
+        programs->on_exec,          programs->on_rename,     programs->on_cgroup_move,
+        programs->on_cgroup_remove,
     };
 
     for (size_t i = 0; i < COUNT_OF(hooks); i++) {
