@@ -6,7 +6,7 @@ load stat
 # bats test_tags=guest
 @test "run time, wait time and switches are the kernel's own" {
     start_actors hog1:cpu=0,spin hog2:cpu=0,spin napper:cpu=0,loop,sleep=1,work=0.2,repeat \
-        roamer:loop,work=2,sleep=3,repeat "hopper:loop,cpu=0,work=1,cpu=$CPU1,work=1,repeat" \
+        roamer:loop,work=2,sleep=3,repeat "hopper:loop,cpu=0,work=10,cpu=$CPU1,work=10,repeat" \
         ping:cpu=0,loop,post=0,take=1,repeat "pong:cpu=$CPU1,loop,take=0,post=1,repeat"
     thaw_and_trace 1.5 -i 200ms
     expect 'agrees_with_kernel, (tids | length | equals(8)), (thread("hog1").wait_ns > 1e8)'
