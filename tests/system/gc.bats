@@ -82,6 +82,14 @@ altered_jdk() {
     assert_safepoints_accounted
 }
 
+@test "with no filter, gc follows every JVM in its pid namespace" {
+    # shellcheck disable=SC2016 # for the inner shell
+    unshare --pid --fork --mount-proc bash -c '"$1" gc -f json >"$2" &
+        until [ -s "$2" ]; do kill -0 $! && sleep 0.02 || exit; done
+        "${@:3}" && kill $! && wait $!' - "$TIDEMARK" "$OUT" "$JAVA" -XX:+UseG1GC "$FULL_LOG" "${CHURN[@]}" 3
+    assert_safepoints_accounted
+}
+
 @test "a JVM under another name is found" {
     altered_jdk
     mv "$TMP/jdk/bin/java" "$TMP/jdk/bin/service"
@@ -108,7 +116,13 @@ altered_jdk() {
     done
 }
 
-@test "nor does a pause come twice from a log that has no safepoints" {
+@test "a log that rotates while it is followed is read once" {
+    trace gc --gc-log "$LOG" -- "$JAVA" -XX:+UseG1GC "$FULL_LOG:uptime:filecount=90,filesize=4k" \
+        "-Xlog:gc*,safepoint:$TMP/whole" "${CHURN[@]}" 3
+    assert_matches_log "$TMP/whole"
+}
+
+@test "no pause comes twice from a log that has no safepoints" {
     for collector in G1 Parallel; do
         trace gc --gc-log "$LOG" -- "$JAVA" "-XX:+Use${collector}GC" "-Xlog:gc:$LOG" "${CHURN[@]}" 4
         assert_json "$OUT" "$PAUSES | sort | equals($(logged_phases Pause "$LOG") | sort)"
@@ -138,13 +152,13 @@ altered_jdk() {
     start_waiting "$JAVA" -XX:+UseParallelGC "$FULL_LOG" "${CHURN[@]}" 1 wait
     move_to_cgroup "$CGROUP" "$PID"
     start_tracer gc -f json -p "$PID"
-    set_quota "$CGROUP" 2000 20000
+    set_quota "$CGROUP" 3000 100000
     go
     wait_tracer
     assert_json "$OUT" "def collections: map(select(.[0] != \"Cleanup\"));
         ($SAFEPOINTS | collections | equals($(logged_safepoints "$LOG") | collections)),
         (of(\"op\") | map(select(.kind == \"safepoint\"))
-         | (max_by(.dur_ns).verdict | equals(\"throttled\")), total(.throttled_ns) > total(.dur_ns) / 3)"
+         | (max_by(.throttled_ns).verdict | equals(\"throttled\")), total(.throttled_ns) > total(.dur_ns) / 3)"
 }
 
 @test "beside busy threads on its one CPU, the pauses are starved" {

@@ -48,7 +48,7 @@ pause_line() {
         rm -f "$LOG"*
         "$JDK17/bin/java" -XX:+UseSerialGC "-Xlog:gc*,safepoint:$LOG:$decorators:filecount=90" "${CHURN[@]}" 1
         "$JDK17/bin/java" -XX:+UseG1GC "-Xlog:gc*,safepoint:$TMP/whole:$decorators:filecount=0" \
-            "-Xlog:gc*,safepoint:$LOG:$decorators:filecount=90,filesize=4k" "${CHURN[@]}" 2
+            "-Xlog:gc*,safepoint:$LOG:$decorators:filecount=90,filesize=2k" "${CHURN[@]}" 3
         [ -e "$LOG.03" ]
         read_log "$LOG"
         assert_matches_log "$TMP/whole"
@@ -66,13 +66,21 @@ pause_line() {
     assert_json "$OUT" 'of("op") | map(.context) | equals([2, 3, 4, 5])'
 }
 
-@test "CRLF, a byte order mark, gzip and a pipe change nothing" {
+@test "files that logrotate numbered are read from the highest down" {
+    for age in 1 2 3; do pause_line $((5 - age)) >"$LOG.$age"; done
+    pause_line 5 >"$LOG"
+    read_log "$LOG"
+    assert_json "$OUT" 'of("op") | map(.context) | equals([2, 3, 4, 5])'
+}
+
+@test "other line ends and blanks, a byte order mark, gzip and a pipe change nothing" {
     for file in "$UNIFIED" "$OPENJ9"; do
         read_log "$file"
         cp "$OUT" "$TMP/clean"
         { printf '\xef\xbb\xbf'; sed 's/$/\r/' "$file"; } >"$TMP/windows"
         gzip <"$file" >"$TMP/packed"
-        for variant in "$TMP/windows" "$TMP/packed" <(cat "$file") -; do
+        sed 's/ /\xc2\xa0/g' "$file" | tr '\n' '\r' >"$TMP/pasted"
+        for variant in "$TMP/windows" "$TMP/packed" "$TMP/pasted" <(cat "$file") -; do
             read_log "$variant" <"$file"
             diff "$TMP/clean" "$OUT"
         done

@@ -18,6 +18,7 @@ static i64 min_duration_ns;
 
 struct gc {
     struct op_summary *summary;
+    struct moment moment;
     i64 ops;
     i64 rows;
     i64 first_ts; /* when the earliest operation began */
@@ -42,7 +43,7 @@ static void write_op(struct gc *gc, struct out *out, const struct run *run,
     } else {
         if (!gc->rows++)
             op_text_header(out, run);
-        op_text_row(out, run, event->ts, op);
+        op_text_row(out, run, &gc->moment, event->ts, op);
     }
 }
 

@@ -1,12 +1,10 @@
 #include "formats/op_text.h"
 
-#include <time.h>
-
 #include "base/text.h"
 #include "formats/escape.h"
 #include "formats/table.h"
 
-#define DATE_COLUMNS 23
+#define DATE_COLUMNS 26
 #define SECONDS_COLUMNS 14
 
 static bool has_scheduler(const struct run *run)
@@ -14,7 +12,7 @@ static bool has_scheduler(const struct run *run)
     return run->has & WANT_SWITCHES;
 }
 
-static void right(struct out *out, const char *text, int columns)
+INLINE void right(struct out *out, const char *text, int columns)
 {
     out_repeat(out, ' ', (int)max_i64(columns - (int)strlen(text), 0) + 1);
     out_string(out, text);
@@ -27,48 +25,24 @@ static void left(struct out *out, const char *text, int columns)
     out_repeat(out, ' ', columns - (int)strlen(text));
 }
 
-/* Puts `value` just before `end`, in at least `least` digits, and returns where it begins. */
-static char *digits_before(char *end, u64 value, int least)
+static int time_columns(const struct run *run)
 {
-    for (; value || least > 0; value /= 10, least--)
-        *--end = (char)('0' + value % 10);
-    return end;
+    return run->clock == CLOCK_NAME_REALTIME ? DATE_COLUMNS : SECONDS_COLUMNS;
 }
 
-static void integer(struct out *out, i64 value, const char *unit, int columns)
+INLINE void integer(struct out *out, i64 value, const char *unit, int columns)
 {
-    char text[24] = "";
-    char *end = text + 20;
+    int taken = 1 + (value < 0 ? 0 : (int)strlen(unit));
 
-    memcpy(end, unit, strlen(unit) + 1);
-    right(out, value < 0 ? "-" : digits_before(end, value, 1), columns);
-}
-
-static void date(struct out *out, i64 ns)
-{
-    static time_t cached_second = -1;
-    static char text[DATE_COLUMNS + 1];
-    time_t second = max_i64(ns, 0) / SECOND;
-    struct tm tm;
-
-    if (second != cached_second && localtime_r(&second, &tm))
-        strftime(text, sizeof(text), "%F %T.", &tm);
-    cached_second = second;
-    digits_before(text + DATE_COLUMNS, max_i64(ns, 0) / MILLISECOND % 1000, 3);
-    out_bytes(out, text, DATE_COLUMNS);
-}
-
-static void seconds(struct out *out, i64 ns)
-{
-    u64 us = (ns < 0 ? -(u64)ns : (u64)ns) / MICROSECOND;
-    char text[24] = "";
-    char *at = digits_before(text + sizeof(text) - 1, us % 1000000, 6);
-
-    *--at = '.';
-    at = digits_before(at, us / 1000000, 1);
-    if (ns < 0)
-        *--at = '-';
-    right(out, at, SECONDS_COLUMNS - 1);
+    for (i64 rest = value; rest >= 10; rest /= 10)
+        taken++;
+    out_repeat(out, ' ', (int)max_i64(columns - taken, 0) + 1);
+    if (value < 0) {
+        out_char(out, '-');
+        return;
+    }
+    out_integer(out, value);
+    out_string(out, unit);
 }
 
 /* In the JVM's own units, which are powers of two. */
@@ -92,8 +66,7 @@ const char *op_text_kind(const struct op *op)
 void op_text_header(struct out *out, const struct run *run)
 {
     out_string(out, out_has_colour(out) ? STYLE_BOLD : "");
-    out_printf(out, "%*s", run->clock == CLOCK_NAME_REALTIME ? DATE_COLUMNS : SECONDS_COLUMNS,
-               "END");
+    out_printf(out, "%*s", time_columns(run), "END");
     if (has_scheduler(run))
         out_string(out, "     PID");
     out_string(out, " KIND         TIME  REACH BEFORE  AFTER CYCLE");
@@ -114,12 +87,12 @@ static void scheduler_columns(struct out *out, const struct op *op)
     left(out, verdict ? verdict : "-", 9);
 }
 
-void op_text_row(struct out *out, const struct run *run, i64 ts, const struct op *op)
+void op_text_row(struct out *out, const struct run *run, struct moment *moment, i64 ts,
+                 const struct op *op)
 {
-    if (run->clock == CLOCK_NAME_REALTIME)
-        date(out, run_time(run, ts));
-    else
-        seconds(out, run_time(run, ts));
+    moment_text(moment, run, ts);
+    out_repeat(out, ' ', time_columns(run) - moment->length);
+    out_bytes(out, moment->text, moment->length);
     if (has_scheduler(run))
         integer(out, op->pid, "", 7);
     left(out, op_text_kind(op), 10);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/out.h"
+#include "formats/moment.h"
 #include "records/op.h"
 #include "records/source.h"
 
 /* The scheduler's columns are there when the run has switches. */
 void op_text_header(struct out *out, const struct run *run);
-void op_text_row(struct out *out, const struct run *run, i64 ts, const struct op *op);
+void op_text_row(struct out *out, const struct run *run, struct moment *moment, i64 ts,
+                 const struct op *op);
 
 /* "safepoint", "pause", "concurrent" or "span". */
 const char *op_text_kind(const struct op *op);

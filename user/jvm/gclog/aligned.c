@@ -37,13 +37,28 @@ void aligned_close(struct aligned_log *log)
     vec_free(&log->window);
 }
 
+/* HotSpot leaves an empty file behind each rotation. */
+static bool last_written(const char *path, struct extent *extent)
+{
+    text_list rotated = {0};
+
+    if (extent_of(path, extent) && !extent->status.st_size)
+        rotation_before(path, &rotated);
+    if (rotated.count)
+        extent_of(rotated.items[rotated.count - 1], extent);
+    vec_for_each (name, &rotated)
+        free(*name);
+    vec_free(&rotated);
+    return extent->last.uptime_ns != UNMEASURED;
+}
+
 /* The file was last changed when its last line was written. */
 static int estimate_origin(struct aligned_log *log, const struct run *run)
 {
     struct extent extent;
 
     for (int tries = 0; tries < 100; tries++) {
-        if (!extent_of(log->path, &extent) || extent.last.uptime_ns == UNMEASURED) {
+        if (!last_written(log->path, &extent)) {
             if (!log->options->follow)
                 break;
             usleep(100); /* it is being rotated */

@@ -93,6 +93,25 @@ static void rewind_if_rewritten(struct lines *lines)
     lines->last_size = 0;
 }
 
+/* Undoes what mail and wikis do to a pasted log. Returns the new end. */
+static char *normalise(char *at, char *end)
+{
+    for (char *found = at; (found = memchr(found, '\r', end - found));)
+        *found = '\n';
+
+    char *to = memchr(at, 0xc2, end - at);
+
+    if (!to)
+        return end;
+    for (at = to; at < end; at++) {
+        bool no_break_space = (u8)at[0] == 0xc2 && at + 1 < end && (u8)at[1] == 0xa0;
+
+        *to++ = no_break_space ? ' ' : *at;
+        at += no_break_space;
+    }
+    return to;
+}
+
 int lines_next(struct lines *lines, struct scan *line)
 {
     struct scan *unread = &lines->unread;
@@ -112,7 +131,10 @@ int lines_next(struct lines *lines, struct scan *line)
         *unread = (struct scan){lines->buffer, lines->buffer + kept + max_i64(got, 0)};
         if (got <= 0)
             return (int)got;
-        end = memchr(lines->buffer + kept, '\n', got);
+        char *fresh = lines->buffer + kept - (kept > 0);
+
+        unread->end = normalise(fresh, lines->buffer + kept + got);
+        end = memchr(fresh, '\n', unread->end - fresh);
     }
     *line = (struct scan){unread->at, end + 1};
     unread->at = end + 1;
@@ -131,13 +153,12 @@ bool lines_may_come(const struct lines *lines)
     return !S_ISREG(lines->status.st_mode) && !lines->at_end;
 }
 
-bool lines_replaced(const struct lines *lines, const char *path)
+bool lines_is_at(const struct lines *lines, const char *path)
 {
     struct stat now;
 
-    if (!S_ISREG(lines->status.st_mode) || !strcmp(path, "-") || stat(path, &now))
-        return false;
-    return now.st_dev != lines->status.st_dev || now.st_ino != lines->status.st_ino;
+    return !strcmp(path, "-") || (!stat(path, &now) && now.st_dev == lines->status.st_dev &&
+                                  now.st_ino == lines->status.st_ino);
 }
 
 void lines_seek_end(struct lines *lines, i64 size)

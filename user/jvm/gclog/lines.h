@@ -23,8 +23,8 @@ bool lines_rest(struct lines *lines, struct scan *line);
 /* After lines_next() gave 0: whether it is a pipe that its writer still holds open. */
 bool lines_may_come(const struct lines *lines);
 
-/* After lines_next() gave 0: whether `path` now names another file. */
-bool lines_replaced(const struct lines *lines, const char *path);
+/* Whether `path` names this file now. */
+bool lines_is_at(const struct lines *lines, const char *path);
 
 /* Goes on from the first whole line in the last `size` bytes. A gzip file stays where it is. */
 void lines_seek_end(struct lines *lines, i64 size);

@@ -74,19 +74,83 @@ static int take_line(struct log_reader *reader, struct scan line)
     return 1;
 }
 
-static int open_next_file(struct log_reader *reader)
+static void forget_rotated(struct log_reader *reader)
+{
+    vec_for_each (path, &reader->rotated)
+        free(*path);
+    reader->rotated.count = reader->rotated_read = 0;
+}
+
+static bool is_named(const struct log_options *options, const char *path)
+{
+    vec_for_each (named, &options->paths) {
+        if (!strcmp(*named, path))
+            return true;
+    }
+    return false;
+}
+
+/* Lists the rotated files that come after the open one, or all if that is not among them. */
+static void find_rotated(struct log_reader *reader)
+{
+    text_list found = {0};
+
+    rotation_before(reader->path, &found);
+    forget_rotated(reader);
+    vec_for_each (path, &found) {
+        if (reader->lines && lines_is_at(reader->lines, *path))
+            forget_rotated(reader);
+        else if (!is_named(reader->options, *path))
+            *vec_add(&reader->rotated) = xstrdup(*path);
+        free(*path);
+    }
+    vec_free(&found);
+}
+
+static int cannot_open(const char *path, int err)
+{
+    return fail("cannot open the GC log %s: %s", path, strerror(-err));
+}
+
+static void switch_to(struct log_reader *reader, struct lines *lines, bool rotated)
 {
     lines_close(reader->lines);
-    reader->lines = NULL;
-    reader->in_rotated = reader->rotated_read < reader->rotated.count;
+    reader->lines = lines;
+    reader->in_rotated = rotated;
+}
 
-    const char *path =
-        reader->in_rotated ? reader->rotated.items[reader->rotated_read++] : reader->path;
-    int err = lines_open(&reader->lines, path);
+/* Returns 1, 0 when there is none yet, or FAILED. */
+static int open_next_file(struct log_reader *reader)
+{
+    bool follow = reader->options->follow;
+    struct lines *lines = NULL;
+    int err;
 
-    if (err == -ENOENT && (reader->options->awaited || !log_reader_unrecognised(reader)))
-        return reader->in_rotated;
-    return err ? fail("cannot open the GC log %s: %s", path, strerror(-err)) : 1;
+    if (reader->rotated_read == reader->rotated.count) {
+        err = lines_open(&lines, reader->path);
+        if (err == -ENOENT && follow && (reader->options->awaited || reader->lines))
+            return 0;
+        if (err)
+            return cannot_open(reader->path, err);
+        if (follow || !reader->lines)
+            find_rotated(reader);
+        /* Had it been rotated meanwhile, the list could be short of some. */
+        if (reader->rotated_read == reader->rotated.count && lines_is_at(lines, reader->path)) {
+            switch_to(reader, lines, false);
+            return 1;
+        }
+        lines_close(lines);
+        if (reader->rotated_read == reader->rotated.count)
+            return 1;
+    }
+
+    const char *path = reader->rotated.items[reader->rotated_read++];
+
+    err = lines_open(&lines, path);
+    if (err)
+        return err == -ENOENT && follow ? 1 : cannot_open(path, err);
+    switch_to(reader, lines, true);
+    return 1;
 }
 
 /* At the end of what the open file holds now. Returns 1 if there may be more at once. */
@@ -95,8 +159,7 @@ static int at_end(struct log_reader *reader)
     bool following = reader->options->follow && S_ISREG(lines_status(reader->lines)->st_mode);
     struct scan line;
 
-    if (lines_may_come(reader->lines) ||
-        (following && !reader->in_rotated && !lines_replaced(reader->lines, reader->path)))
+    if (lines_may_come(reader->lines) || (following && lines_is_at(reader->lines, reader->path)))
         return 0;
 
     /* The last lines may have come between the read and the rotation. */
@@ -106,20 +169,10 @@ static int at_end(struct log_reader *reader)
         return take_line(reader, line);
     if (got)
         return got;
-    if (!following && !reader->in_rotated) {
-        reader->ended = true;
-        return log_reader_unrecognised(reader) ? refuse(reader) : 0;
-    }
-    if (following && reader->rotated_read == reader->rotated.count) {
-        char *missed = rotation_after(reader->path, reader->lines);
-
-        vec_for_each (path, &reader->rotated)
-            free(*path);
-        reader->rotated.count = reader->rotated_read = 0;
-        if (missed)
-            *vec_add(&reader->rotated) = missed;
-    }
-    return open_next_file(reader);
+    if (following || reader->in_rotated)
+        return open_next_file(reader);
+    reader->ended = true;
+    return log_reader_unrecognised(reader) ? refuse(reader) : 0;
 }
 
 static int advance(struct log_reader *reader)
@@ -152,29 +205,6 @@ int log_reader_next(struct log_reader *reader, struct log_entry **entry)
     return 1;
 }
 
-static bool is_named(const struct log_options *options, const char *path)
-{
-    vec_for_each (named, &options->paths) {
-        if (!strcmp(*named, path))
-            return true;
-    }
-    return false;
-}
-
-static void find_rotated(struct log_reader *reader)
-{
-    text_list found = {0};
-
-    rotation_before(reader->path, &found);
-    vec_for_each (path, &found) {
-        if (is_named(reader->options, *path))
-            free(*path);
-        else
-            *vec_add(&reader->rotated) = *path;
-    }
-    vec_free(&found);
-}
-
 int log_reader_open(struct log_reader **result, const struct log_options *options, size_t index)
 {
     struct log_reader *reader = xcalloc(1, sizeof(*reader));
@@ -183,8 +213,6 @@ int log_reader_open(struct log_reader **result, const struct log_options *option
     reader->options = options;
     reader->path = options->paths.items[index];
     unified_init(&reader->unified);
-    if (!options->follow)
-        find_rotated(reader);
     while (got > 0 && log_reader_unrecognised(reader))
         got = advance(reader);
     if (!got && reader->preamble && reader->lines && !lines_may_come(reader->lines))
@@ -201,8 +229,7 @@ void log_reader_close(struct log_reader *reader)
 {
     if (!reader)
         return;
-    vec_for_each (path, &reader->rotated)
-        free(*path);
+    forget_rotated(reader);
     vec_free(&reader->rotated);
     vec_free(&reader->entries);
     lines_close(reader->lines);
@@ -213,8 +240,12 @@ void log_reader_close(struct log_reader *reader)
 int log_reader_skip_all(struct log_reader *reader)
 {
     struct log_entry *entry;
+    struct lines *lines;
     int got;
 
+    forget_rotated(reader);
+    if (reader->in_rotated && !lines_open(&lines, reader->path))
+        switch_to(reader, lines, false);
     if (reader->lines)
         lines_seek_end(reader->lines, LINES_BUFFER_SIZE);
     while ((got = log_reader_next(reader, &entry)) > 0)

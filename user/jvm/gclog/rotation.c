@@ -139,9 +139,21 @@ static const struct file *find_latest(const file_list *files, const struct exten
     return best;
 }
 
-static const struct file *before(const file_list *files, const struct file *file, size_t steps)
+static const struct file *step(const file_list *files, const struct file *file, size_t places)
 {
-    return &files->items[(file - files->items + files->count - steps) % files->count];
+    return &files->items[(file - files->items + places) % files->count];
+}
+
+/* HotSpot's numbers rise with time, and logrotate's fall. */
+static size_t stride_back(const file_list *files, const struct file *latest)
+{
+    const struct extent *lower = &step(files, latest, files->count - 1)->extent;
+    const struct extent *higher = &step(files, latest, 1)->extent;
+    bool falling = precedes(higher, &latest->extent) &&
+                   time_of(higher->last) > time_of(lower->last) && latest == files->items &&
+                   latest->path[strlen(latest->path) - 1] == '1';
+
+    return falling ? 1 : files->count - 1;
 }
 
 void rotation_before(const char *path, text_list *paths)
@@ -153,31 +165,14 @@ void rotation_before(const char *path, text_list *paths)
 
     file_list files = list_rotated(path);
     const struct file *latest = find_latest(&files, &current);
+    size_t stride = latest ? stride_back(&files, latest) : 0;
     size_t count = latest != NULL;
 
     while (latest && count < files.count &&
-           precedes(&before(&files, latest, count)->extent,
-                    &before(&files, latest, count - 1)->extent))
+           precedes(&step(&files, latest, count * stride)->extent,
+                    &step(&files, latest, (count - 1) * stride)->extent))
         count++;
     while (count--)
-        *vec_add(paths) = xstrdup(before(&files, latest, count)->path);
+        *vec_add(paths) = xstrdup(step(&files, latest, count * stride)->path);
     free_files(&files);
-}
-
-char *rotation_after(const char *path, const struct lines *lines)
-{
-    file_list files = list_rotated(path);
-    char *next = NULL;
-
-    for (size_t i = 0; i < files.count; i++) {
-        const struct extent *extent = &files.items[i].extent;
-        const struct file *after = &files.items[(i + 1) % files.count];
-
-        if (!next && extent->status.st_ino == lines_status(lines)->st_ino &&
-            after->extent.status.st_ino != extent->status.st_ino &&
-            !is_older(&after->extent, extent) && precedes(extent, &after->extent))
-            next = xstrdup(after->path);
-    }
-    free_files(&files);
-    return next;
 }

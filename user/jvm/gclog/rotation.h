@@ -25,6 +25,3 @@ i64 extent_modified_ns(const struct extent *extent);
  * left are not among them.
  */
 void rotation_before(const char *path, text_list *paths);
-
-/* The rotated file that followed the one that `lines` has open, allocated; NULL if none did. */
-char *rotation_after(const char *path, const struct lines *lines);

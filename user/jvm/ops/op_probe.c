@@ -80,21 +80,21 @@ static bool is_worth_a_look(const struct op_probe *self, const char *comm, bool 
                      selection_excludes_some(selection) || self->config->control);
 }
 
-static void leave(struct op_probe *self, const struct identity *who)
+static void leave(struct op_probe *self, const struct identity *who, bool ended)
 {
     struct process *process = map_remove(&self->counted, who->id);
 
     if (!process || --process->threads)
         return;
     free(map_remove(&self->processes, who->pid));
-    watcher_remove(self->watcher, who->pid);
+    watcher_remove(self->watcher, who->pid, ended);
 }
 
 /* The hints tell of a process that is born, and PROGRAM is still tidemark before its exec. */
 static void enter(struct op_probe *self, const struct identity *who, bool born)
 {
     if (!who->selected || who->pid == NO_ID) {
-        leave(self, who);
+        leave(self, who, false);
         return;
     }
 
@@ -124,7 +124,7 @@ static void observe(struct probe *probe, const struct event *event)
 
     if (event->type == EVENT_EXIT) {
         pairing_forget(self->pairing, who->tid, event->ts);
-        leave(self, who);
+        leave(self, who, true);
     } else if (event->type == EVENT_CHANGE || event->type == EVENT_EXEC) {
         enter(self, event->next, false);
     } else if (!map_get(&self->counted, who->id)) {
@@ -249,7 +249,7 @@ static void finish(struct probe *probe, i64 ts)
         log_note("%lld of the spans that began had not ended, and %s left out", unfinished,
                  unfinished == 1 ? "is" : "are");
     if (self->required && !self->spans->count && !watcher_findings(self->watcher).jvms)
-        log_note("there was no HotSpot JVM among the selected processes");
+        log_note("there was no HotSpot JVM among the selected processes: for OpenJ9, add --gc-log");
 }
 
 static void free_probe(struct probe *probe)

@@ -18,6 +18,13 @@
 #define FIRST_RETRY_NS MILLISECOND
 #define LAST_RETRY_NS SECOND
 
+/*
+ * While the kernel removes a probe it can add none, and one JVM often follows another. So the
+ * probes of processes that have ended wait for a lull, unless many do.
+ */
+#define LULL_NS SECOND
+#define MAX_ENDED 16
+
 struct process {
     struct target target;
     i64 retry_ns;
@@ -26,7 +33,11 @@ struct process {
 
 struct order {
     i32 pid;
-    bool add;
+    enum {
+        ORDER_ADD,
+        ORDER_REMOVE,
+        ORDER_ENDED
+    } what;
 };
 
 typedef VEC(struct order) order_list;
@@ -35,7 +46,8 @@ struct watcher {
     /* The thread's alone, once it runs. */
     struct site_context context;
     struct map processes;
-    VEC(struct process *) gone;
+    VEC(struct process *) ended;
+    i64 lull_at;
     struct ring_buffer *hints;
     bool refused;
 
@@ -133,6 +145,7 @@ static int on_hint(void *context, void *data, size_t size)
     if (hint->hint == HINT_JAVA)
         expect_jvm(watcher, &process->target);
     process->retry_ns = 0;
+    watcher->lull_at = now_ns() + LULL_NS;
     find_spans(watcher, process);
     return 0;
 }
@@ -141,13 +154,14 @@ static void obey(struct watcher *watcher, const struct order *order)
 {
     struct process *process;
 
-    if (order->add) {
+    if (order->what == ORDER_ADD) {
         process = process_of(watcher, order->pid);
         target_find_jvm(&watcher->context, &process->target, false);
         find_spans(watcher, process);
     } else if ((process = map_remove(&watcher->processes, order->pid))) {
-        if (process->target.links.all.count)
-            *vec_add(&watcher->gone) = process;
+        watcher->lull_at = now_ns() + LULL_NS;
+        if (order->what == ORDER_ENDED && process->target.links.all.count)
+            *vec_add(&watcher->ended) = process;
         else
             free_process(process);
     }
@@ -208,10 +222,12 @@ static void *watch(void *context)
     while (take_orders(watcher)) {
         i64 next = retry(watcher);
 
-        if (watcher->gone.count) {
-            free_process(watcher->gone.items[--watcher->gone.count]);
+        if (watcher->ended.count > (now_ns() < watcher->lull_at ? MAX_ENDED : 0)) {
+            free_process(watcher->ended.items[--watcher->ended.count]);
             continue;
         }
+        if (watcher->ended.count && (!next || watcher->lull_at < next))
+            next = watcher->lull_at;
         poll(ready, COUNT_OF(ready),
              next ? (int)(max_i64(next - now_ns(), 0) / MILLISECOND + 1) : -1);
         eventfd_read(watcher->wake_fd, &count);
@@ -262,12 +278,12 @@ static void give_order(struct watcher *watcher, struct order order)
 
 void watcher_add(struct watcher *watcher, i32 pid)
 {
-    give_order(watcher, (struct order){pid, true});
+    give_order(watcher, (struct order){pid, ORDER_ADD});
 }
 
-void watcher_remove(struct watcher *watcher, i32 pid)
+void watcher_remove(struct watcher *watcher, i32 pid, bool ended)
 {
-    give_order(watcher, (struct order){pid, false});
+    give_order(watcher, (struct order){pid, ended ? ORDER_ENDED : ORDER_REMOVE});
 }
 
 int watcher_start(struct watcher *watcher)
@@ -317,9 +333,9 @@ void watcher_free(struct watcher *watcher)
     if (!watcher)
         return;
     watcher_stop(watcher);
-    vec_for_each (process, &watcher->gone)
+    vec_for_each (process, &watcher->ended)
         free_process(*process);
-    vec_free(&watcher->gone);
+    vec_free(&watcher->ended);
     vec_free(&watcher->orders);
     map_free(&watcher->processes, free_process);
     jvm_files_free(watcher->context.jvm_files);

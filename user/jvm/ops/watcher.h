@@ -21,7 +21,7 @@ void watcher_expect(struct watcher *watcher, i32 pid, const char *program);
 
 /* A process is selected, or no longer is. */
 void watcher_add(struct watcher *watcher, i32 pid);
-void watcher_remove(struct watcher *watcher, i32 pid);
+void watcher_remove(struct watcher *watcher, i32 pid, bool ended);
 
 /* Probes what it has been told of so far, and goes on in its thread. Returns 0 or FAILED. */
 int watcher_start(struct watcher *watcher);
