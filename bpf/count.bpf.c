@@ -13,15 +13,6 @@ struct features {
     bool counters;
 };
 
-/* Counts are the growth of the kernel's own, so they match it even across a missed switch. */
-INLINE u32 growth(u32 *seen, u32 total)
-{
-    u32 grown = total - *seen;
-
-    *seen = total;
-    return grown;
-}
-
 INLINE i64 stretch_length(const struct stretch *stretch)
 {
     return stretch->run_ns + stretch->queued_ns + stretch->rest_ns;

@@ -60,6 +60,15 @@ INLINE bool moment_missed(const struct track *track, struct moment *moment)
     return track->state != STATE_RUN && arrived > track->mark.ts;
 }
 
+/* Counts are the growth of the kernel's own, so they match it even across a missed switch. */
+INLINE u32 growth(u32 *seen, u32 total)
+{
+    u32 grown = total - *seen;
+
+    *seen = total;
+    return grown;
+}
+
 /* Whether a stretch can be closed with no call of stretch_prepare(). */
 INLINE bool is_routine(const struct track *track, const struct moment *moment, u32 epoch)
 {

@@ -88,8 +88,10 @@ __noinline int trace_missed(struct thread *thread, struct track *track, u32 epoc
     return 0;
 }
 
-INLINE i64 trace_out(struct task_struct *prev, struct track *track, i64 now, u32 epoch)
+INLINE void trace_out(struct task_struct *prev, struct track *track, u32 epoch,
+                      struct switch_message *event)
 {
+    i64 now = event->ts;
     struct moment moment = moment_leaving(prev, track, now);
 
     if (UNLIKELY(!is_routine(track, &moment, epoch))) {
@@ -102,7 +104,12 @@ INLINE i64 trace_out(struct task_struct *prev, struct track *track, i64 now, u32
         stretch_prepare(thread, track, &unusual, epoch);
         moment = unusual;
     }
-    return account_advance(&track->mark, &moment.reading).run_ns;
+    /* All that the kernel charged, even if dating events in order has made the stay look shorter.
+     */
+    event->prev_run_ns = moment.reading.run_ns - track->mark.run_ns;
+    account_advance(&track->mark, &moment.reading);
+    track->mark.run_ns = moment.reading.run_ns;
+    event->voluntary = growth(&track->voluntary, prev->nvcsw);
 }
 
 INLINE void trace_in(struct task_struct *next, struct track *track, i64 rq_clock, u32 epoch,
@@ -152,7 +159,7 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
     };
 
     if (out && out->watched) {
-        event.prev_run_ns = trace_out(prev, out, now, epoch);
+        trace_out(prev, out, epoch, &event);
         leave_cpu(prev, out, event.prev_state, now);
         wanted = !settings.min_wait_ns;
     }
