@@ -9,9 +9,7 @@ def shares:
     samples as $all
     | reduce .[] as $leaf ({}; .["\($leaf.name) \($leaf.kind)"] += $leaf.samples / $all);
 
-def overlap($other): to_entries | map([.value, $other[.key] // 0] | min) | add;
-
-# Flight Recorder samples only a thread that is running Java code or one of its stubs.
+# Flight Recorder samples only a thread that is running Java code or, from JDK 25, one of its stubs.
 def in_java: .frames[0] | is_java or .module == "[jvm]";
 
 def leaf_shares: map((.frames | java_frames | first // empty) + {samples}) | shares;
@@ -26,15 +24,16 @@ stacks_of("lucene") as $stacks
 | ($stacks | map(select(in_java)) | leaf_shares) as $ours
 | jfr_leaves as $leaves
 | ($leaves | shares) as $theirs
+| ($ours + $theirs | keys | sort_by(-($ours[.] // 0) - ($theirs[.] // 0))[:20]) as $hottest
+| (1 / ($leaves | length) + 1 / ($stacks | samples)) as $variance
 | "  samples: \($stacks | samples), and \($leaves | length) of JFR's",
   "  reach the thread's entry: \($stacks | share(reaches_entry) * 10000 | round / 100)% (target: 98%)",
   "  in the JVM's C++ or the kernel, where JFR takes none: \($stacks | share(in_java | not) | percent)",
   "  in stubs: \($stacks | share(.frames[0].module == "[jvm]") | percent)",
-  "  overlap of the two profiles, by method and kind: \($ours | overlap($theirs) | percent)",
-  "  overlap of JFR's even and odd samples: \(
-      [range(2) as $half | [$leaves[range($half; $leaves | length; 2)]] | shares]
-      | .[1] as $odd | .[0] | overlap($odd) | percent)",
+  "  of the \($hottest | length) hottest, by method and kind, \($hottest | map(select(
+      (($ours[.] // 0) - ($theirs[.] // 0) | fabs) <= 3 * (($ours[.] // 0) * $variance | sqrt)))
+      | length) agree within three standard errors",
   "  tidemark  JFR",
-  ($ours + $theirs | keys | sort_by(-($ours[.] // 0) - ($theirs[.] // 0))[:10][]
+  ($hottest[:10][]
       | "  \($ours[.] // 0 | percent | pad(10))\($theirs[.] // 0 | percent | pad(7))\(
           ltrimstr("org.apache.lucene."))")
