@@ -38,7 +38,9 @@ export class Browser {
       unread = messages.pop();
       for (const message of messages) this.#receive(JSON.parse(message));
     });
-    chromium.on("exit", () => this.#calls.forEach(({ reject }) => reject(new Error("Chromium ended"))));
+    chromium.on("exit", () =>
+      this.#calls.forEach(({ reject }) => reject(new Error("Chromium ended"))),
+    );
   }
 
   /**
@@ -47,9 +49,13 @@ export class Browser {
    */
   static async with(work, { width = 1400, height = 800, scale = 1, scheme = "light" } = {}) {
     const profile = await mkdtemp(join(tmpdir(), "tidemark-chromium-"));
-    const chromium = spawn(process.env.CHROMIUM ?? "chromium", [...FLAGS, `--user-data-dir=${profile}`], {
-      stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
-    });
+    const chromium = spawn(
+      process.env.CHROMIUM ?? "chromium",
+      [...FLAGS, `--user-data-dir=${profile}`],
+      {
+        stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
+      },
+    );
     const ended = once(chromium, "close");
     const browser = new Browser(chromium);
     try {
@@ -66,7 +72,9 @@ export class Browser {
 
   async #openTab(metrics, scheme) {
     const { targetId } = await this.call("Target.createTarget", { url: "about:blank" });
-    this.#session = (await this.call("Target.attachToTarget", { targetId, flatten: true })).sessionId;
+    this.#session = (
+      await this.call("Target.attachToTarget", { targetId, flatten: true })
+    ).sessionId;
     for (const domain of ["Page", "Runtime", "Log", "Network"]) await this.call(`${domain}.enable`);
     await this.call("Emulation.setDeviceMetricsOverride", metrics);
     await this.call("Emulation.setEmulatedMedia", {
@@ -94,7 +102,9 @@ export class Browser {
   /** @param {string} method of the DevTools protocol */
   call(method, params = {}) {
     const id = ++this.#lastId;
-    this.#process.stdio[3].write(`${JSON.stringify({ id, method, params, sessionId: this.#session })}\0`);
+    this.#process.stdio[3].write(
+      `${JSON.stringify({ id, method, params, sessionId: this.#session })}\0`,
+    );
     return new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject }));
   }
 
@@ -119,7 +129,9 @@ export class Browser {
   }
 
   drawn() {
-    return this.run(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    return this.run(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
   }
 
   /** @param {string} selector @returns {Promise<string>} the text that a reader sees in it */
@@ -157,7 +169,8 @@ export class Browser {
   }
 
   async press(key) {
-    for (const type of ["keyDown", "keyUp"]) await this.call("Input.dispatchKeyEvent", { type, key });
+    for (const type of ["keyDown", "keyUp"])
+      await this.call("Input.dispatchKeyEvent", { type, key });
     await this.drawn();
   }
 
@@ -168,11 +181,15 @@ export class Browser {
 
   /** Chooses an option of a select. */
   async choose(id, value) {
-    await this.run((...[name, choice]) => {
-      const select = document.getElementById(name);
-      select.value = choice;
-      select.dispatchEvent(new Event("change"));
-    }, id, value);
+    await this.run(
+      (...[name, choice]) => {
+        const select = document.getElementById(name);
+        select.value = choice;
+        select.dispatchEvent(new Event("change"));
+      },
+      id,
+      value,
+    );
     await this.drawn();
   }
 

@@ -85,7 +85,10 @@ async function regroups(browser) {
 }
 
 async function showsStates(browser) {
-  assert.equal(await colourOf(browser, "io_schedule"), await browser.run(() => themeColour("blocked")));
+  assert.equal(
+    await colourOf(browser, "io_schedule"),
+    await browser.run(() => themeColour("blocked")),
+  );
   assert.equal(await colourOf(browser, "spin"), await browser.run(() => themeColour("run")));
   assert.match(await tipOf(browser, "epoll_wait"), /wait 30\.0 ms \(60\.0%\)\nsleep 20\.0 ms/);
   assert.match(await browser.text("#summary"), /270 ms/);

@@ -6,7 +6,8 @@ const ROUNDS = 5;
 const FRAMES = 60;
 
 /** @param {number[]} values @param {number} part */
-const quantile = (values, part) => values.sort((a, b) => a - b)[Math.floor(part * (values.length - 1))];
+const quantile = (values, part) =>
+  values.sort((a, b) => a - b)[Math.floor(part * (values.length - 1))];
 
 /** In the page: the time of each frame of a pan. Reading a pixel back makes the canvas finish. */
 async function pan(share, frames) {
@@ -40,7 +41,9 @@ await Browser.with(async (browser) => {
     await browser.open(file);
     opens.push(await browser.run(() => performance.now()));
   }
-  const figures = [`opens in ${quantile(opens, 0.5).toFixed(0)} ms (slowest ${Math.max(...opens).toFixed(0)})`];
+  const figures = [
+    `opens in ${quantile(opens, 0.5).toFixed(0)} ms (slowest ${Math.max(...opens).toFixed(0)})`,
+  ];
   if (kind === "flame") figures.push(`searches in ${(await browser.run(search)).toFixed(0)} ms`);
   for (const share of kind === "timeline" ? [0.8, 0.01, 0.0002] : []) {
     const times = await browser.run(pan, share, FRAMES);

@@ -9,6 +9,8 @@ $(BUILD)/tests/pages/fixture: tests/pages/fixture.c $(LIBRARY)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(USER_CPPFLAGS) $(USER_CFLAGS) -MMD -MP $(LDFLAGS) $< $(LIBRARY) $(LIBS) -o $@
 
+$(BUILD)/tests/workloads/phases: WORKLOAD_FLAGS = -O0
+
 workloads: $(BUILD)/tests/pages/fixture
 
 PAGE_CHECKS := $(addprefix lint-page-,$(if $(filter %.js,$(LINT_FILES)),flame timeline))

@@ -25,7 +25,8 @@ async function tipOf(browser, title, ms) {
   return browser.text("#tip");
 }
 
-const shownMs = (browser) => browser.run(() => [page.chart.bins.min / 1e6, page.chart.bins.max / 1e6]);
+const shownMs = (browser) =>
+  browser.run(() => [page.chart.bins.min / 1e6, page.chart.bins.max / 1e6]);
 const titles = (browser) => browser.run(() => page.trace.rows.map((row) => row.title));
 const assertNear = (got, wanted, slack) =>
   assert.ok(Math.abs(got - wanted) <= slack, `${got} is not near ${wanted}`);
@@ -96,7 +97,10 @@ async function filtersAndGoesToStalls(browser) {
   await browser.press("/");
   await browser.type("hog");
   assert.deepEqual((await titles(browser)).slice(-2), ["server-101", "hog"]);
-  assert.match(await browser.text("#stalls button"), /^30\.0 ms api\nwait · behind hog \(30\.0 ms\)/);
+  assert.match(
+    await browser.text("#stalls button"),
+    /^30\.0 ms api\nwait · behind hog \(30\.0 ms\)/,
+  );
   await browser.click("#stalls button");
   assert.ok((await titles(browser)).includes("api"));
   assert.deepEqual(await shownMs(browser), [0, 90]);

@@ -22,7 +22,10 @@ await Browser.with(
       byId("stalls").children[index].click();
       page.show(ts - 110e6, ts + 70e6);
       const y = chart.topOf(trace.placeOf(thread)) + LANE_HEIGHT / 2;
-      return { x: chart.xOf(ts - dur_ns / 2), y: y + chart.surface.canvas.getBoundingClientRect().top };
+      return {
+        x: chart.xOf(ts - dur_ns / 2),
+        y: y + chart.surface.canvas.getBoundingClientRect().top,
+      };
     });
     await browser.mouse("mouseMoved", point);
     await browser.screenshot(process.argv[3]);

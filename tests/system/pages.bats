@@ -31,7 +31,7 @@ PAGES=$BATS_TEST_DIRNAME/../pages
 @test "timeline: a live program's blocked thread is among the stalls" {
     "$TIDEMARK" trace -o "$TMP/live.html" -- "$WORKLOADS/actors" parent:vfork=200,quit=0 >"$OUT"
     run -0 node "$PAGES/read.mjs" "$TMP/live.html" '#stalls'
-    [[ $output =~ s\ parent$'\n'blocked ]]
+    [[ ${output//$'\n'/ } == *"s parent blocked"* ]]
 }
 
 @test "timeline: past its limit, the page is complete as far as it goes and says what to do" {

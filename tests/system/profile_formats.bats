@@ -115,6 +115,8 @@ END
     profile -o cpu.folded
     profile --mode wall -o wall.folded
     assert_refused 1 'line 1: not a folded stack' profile -r story.tmk --diff story.json
+    tr '\n' '\r' <cpu.folded >cr.folded
+    assert_refused 1 'end lines with LF' profile -r cr.folded
     assert_refused 1 'missing.tmk' profile -r story.tmk --diff missing.tmk
     assert_refused 1 'add the --mode' profile -r story.tmk --diff wall.folded
     assert_refused 1 'give the --mode' profile -r wall.folded --mode off-cpu

@@ -5,8 +5,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls"))) static
-
 static long cpu_ms(void)
 {
     struct timespec now;
@@ -15,20 +13,20 @@ static long cpu_ms(void)
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-FRAME void work(long ms)
+static void work(long ms)
 {
     for (long end = cpu_ms() + ms; cpu_ms() < end;)
         for (volatile int i = 0; i < 10000; i++)
             ;
 }
 
-FRAME void nap(long ms)
+static void nap(long ms)
 {
     usleep(ms * 1000);
 }
 
 /* The parent of a vfork is in uninterruptible sleep until its child ends. */
-FRAME void block(long ms)
+static void block(long ms)
 {
     if (vfork())
         return;

@@ -1,5 +1,4 @@
 /* tidemark profile: in which code was the time spent? */
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -114,18 +113,10 @@ static int profile_folded(struct job *job, const char *path)
     return out_close(out) ? FAILED : err;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat one, two;
-
-    return a && b && !stat(a, &one) && !stat(b, &two) && S_ISREG(one.st_mode) &&
-           one.st_ino == two.st_ino && one.st_dev == two.st_dev;
-}
-
 static int check_options(void)
 {
-    if (is_same_file(request.output, options.diff) ||
-        is_same_file(request.output, request.source.recording))
+    if (same_file(request.output, options.diff) ||
+        same_file(request.output, request.source.recording))
         return fail_usage("%s is being read: give -o another name", request.output);
     if (request.format >= PPROF && (!request.output || !strcmp(request.output, "-")) &&
         isatty(STDOUT_FILENO))

@@ -27,7 +27,9 @@ struct profile_thread *profile_add_thread(struct profile *profile)
 void profile_add_loss(struct profile *profile, const char *what, i64 count)
 {
     what = profile_text(profile, what);
-    vec_for_each (loss, &profile->losses) {
+    for (size_t i = 0; i < profile->losses.count; i++) {
+        struct profile_loss *loss = &profile->losses.items[i];
+
         if (loss->what != what || (loss->count == UNMEASURED) != (count == UNMEASURED))
             continue;
         if (count != UNMEASURED)

@@ -36,7 +36,8 @@ class FlamePage {
     byId("by-self").onclick = () => this.listFunctions("self");
     byId("by-total").onclick = () => this.listFunctions("total");
     byId("search").oninput = () => this.search(null);
-    canvas.onclick = (event) => this.zoom(graph.boxAt(event.offsetX, event.offsetY) ?? graph.zoomed);
+    canvas.onclick = (event) =>
+      this.zoom(graph.boxAt(event.offsetX, event.offsetY) ?? graph.zoomed);
     canvas.onmousemove = (event) => this.hover(event, graph.boxAt(event.offsetX, event.offsetY));
     canvas.onmouseleave = (event) => this.hover(event, null);
     bindKeys({
@@ -108,7 +109,11 @@ class FlamePage {
   recolour() {
     const colouring = inputById("colour").value;
     const kinds = new Set(this.tree.labels.map((label) => label.kind));
-    let keys = [["less", changeColour(-1)], ["same", changeColour(0)], ["more", changeColour(1)]];
+    let keys = [
+      ["less", changeColour(-1)],
+      ["same", changeColour(0)],
+      ["more", changeColour(1)],
+    ];
     if (colouring !== "change") {
       keys = Object.keys(KIND_TINTS)
         .filter((kind) => colouring === "kind" && kinds.has(kind))
@@ -197,10 +202,17 @@ class FlamePage {
   describe(box) {
     const { label, width, parent, weights, samples } = box;
     const below = box.children.reduce((sum, child) => sum + child.width, 0);
-    const parts = [this.amountWithUnit(width), `${formatShare(width, this.tree.root.width)} of all`];
+    const parts = [
+      this.amountWithUnit(width),
+      `${formatShare(width, this.tree.root.width)} of all`,
+    ];
     if (parent?.parent) parts.push(`${formatShare(width, parent.width)} of the box above`);
     if (samples && this.data.unit !== "samples") parts.push(`${formatCount(samples)} samples`);
-    const lines = [[label.name], [element("span", "faint", this.origin(label))], [parts.join(" · ")]];
+    const lines = [
+      [label.name],
+      [element("span", "faint", this.origin(label))],
+      [parts.join(" · ")],
+    ];
     if (width > below && !this.tree.layout.leavesFirst)
       lines.push([`self ${this.amountWithUnit(width - below)}`]);
     if (this.data.diff) {

@@ -65,7 +65,7 @@ class FlameGraph {
     const width = this.surface.width - 2 * MARGIN;
     const scale = width / this.zoomed.width;
     this.rows = this.zoomed.path.map((box) => [{ box, x: MARGIN, width }]);
-    for (let above = this.rows[this.zoomed.depth]; ; ) {
+    for (let above = this.rows[this.zoomed.depth]; ;) {
       const row = [];
       for (let { box, x } of above) {
         for (const child of box.children) {
@@ -89,7 +89,8 @@ class FlameGraph {
 
   /** @param {Box} box */
   colourOf({ label, weights: [after, before], byState }) {
-    if (this.colouring === "change") return changeColour((after - before) / Math.max(after, before));
+    if (this.colouring === "change")
+      return changeColour((after - before) / Math.max(after, before));
     if (this.colouring === "state") return this.stateColours[byState.indexOf(Math.max(...byState))];
     if (this.colouring === "module" && label.module)
       return `hsl(${360 * hashOf(label.module)} 60% ${72 + 8 * hashOf(label.name)}%)`;

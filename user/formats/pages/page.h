@@ -4,12 +4,12 @@
 #include "base/out.h"
 
 /* Defines `const char name[]` as the named files of user/formats/pages, joined. */
-#define EMBED(name, files)                            \
-    __asm__(".pushsection .rodata\n" #name ":\n"      \
-            ".irp file," files "\n"                   \
-            ".incbin \"user/formats/pages/\\file\"\n" \
-            ".endr\n.byte 0\n.popsection\n");         \
-    extern const char name[] __attribute__((visibility("hidden")))
+#define EMBED(name, files)                                         \
+    __asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" \
+            ".irp file," files "\n"                                \
+            ".incbin \"user/formats/pages/\\file\"\n"              \
+            ".endr\n.byte 0\n.popsection\n");                      \
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 struct page {
     const char *title;

@@ -209,7 +209,10 @@ class TimelinePage {
     } else {
       const span = row.lane.spanAt(time + size / 2);
       const isAlone = row.lane.spanAt(time) === row.lane.spanAt(time + size);
-      showTip(event, isAlone ? spanLines(trace, row, span) : sumLines(trace, row, time, time + size));
+      showTip(
+        event,
+        isAlone ? spanLines(trace, row, span) : sumLines(trace, row, time, time + size),
+      );
       if (isAlone && row.type === "thread") wake = wakeOfSpan(trace, row, span);
     }
     chart.surface.canvas.style.cursor = row?.type === "heading" ? "pointer" : "";

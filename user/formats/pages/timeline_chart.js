@@ -66,7 +66,8 @@ class Chart {
 
   /** @param {Row} row @param {number} span */
   spanPixel({ type, lane }, span) {
-    if (type === "thread" || lane.classes[span] !== RUN) return this.classPixels[lane.classes[span]];
+    if (type === "thread" || lane.classes[span] !== RUN)
+      return this.classPixels[lane.classes[span]];
     const item = lane.values[span] - FIRST_ITEM;
     if (type === "cpu") return (this.threadPixels[item] ??= this.pixelOf(this.threadColour(item)));
     const { concurrent, type: kind } = this.trace.ops[item];
@@ -81,7 +82,9 @@ class Chart {
     if (type === "thread")
       return kind === RUN ? `CPU ${Math.floor(lane.values[span] / CLASSES)}` : STATES[kind];
     const item = lane.values[span] - FIRST_ITEM;
-    return type === "cpu" ? this.trace.nameAt(item, lane.starts[span + 1]) : this.trace.ops[item].name;
+    return type === "cpu"
+      ? this.trace.nameAt(item, lane.starts[span + 1])
+      : this.trace.ops[item].name;
   }
 
   /** @type {(pixel: number, left: number, right: number, top: number, bottom: number) => void} */
@@ -105,7 +108,8 @@ class Chart {
     let parts = 0;
     for (const kind of STACKING) if (ns[kind] > 0) parts++;
     const least = last - first < FEW_SPANS && parts < FEW_SPANS ? LEAST_SPARSE_PART : LEAST_PART;
-    if (ns[SLEEP] > 0) this.fillPixels(this.classPixels[SLEEP], bin, bin + 1, top, top + BAR_HEIGHT);
+    if (ns[SLEEP] > 0)
+      this.fillPixels(this.classPixels[SLEEP], bin, bin + 1, top, top + BAR_HEIGHT);
     let bottom = top + BAR_HEIGHT;
     let below = 0;
     for (const kind of STACKING) {
@@ -142,7 +146,7 @@ class Chart {
     const size = bins.size;
     const isWide = (/** @type {number} */ span) => starts[span + 1] - starts[span] >= 2 * size;
     const first = Math.round(bins.min / size);
-    for (let bin = 0, span = 0; bin < bins.count; ) {
+    for (let bin = 0, span = 0; bin < bins.count;) {
       const start = (first + bin) * size;
       span = lane.spanAt(start, span);
       let end = Math.floor(starts[span + 1] / size) - first;

@@ -90,7 +90,8 @@ class Lane {
       if (span % STRIDE === 0 && span + STRIDE <= last && start === starts[span]) {
         const to = last - (last % STRIDE);
         for (let each = 0; each < CLASSES; each++)
-          ns[each] += totals[(CLASSES * to) / STRIDE + each] - totals[(CLASSES * span) / STRIDE + each];
+          ns[each] +=
+            totals[(CLASSES * to) / STRIDE + each] - totals[(CLASSES * span) / STRIDE + each];
         span = to;
       } else {
         ns[classes[span]] += starts[span + 1] - start;

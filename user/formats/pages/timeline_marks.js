@@ -13,7 +13,13 @@ class Markings {
     this.surface = chart.surface;
     this.pen = chart.surface.pen;
     const [ink, faint, rule, panel, paper, accent, alarm] = [
-      "ink", "faint", "rule", "panel", "paper", "accent", "blocked",
+      "ink",
+      "faint",
+      "rule",
+      "panel",
+      "paper",
+      "accent",
+      "blocked",
     ].map(themeColour);
     this.colours = { ink, faint, rule, panel, paper, accent, alarm };
     this.ticks = this.findTicks();
@@ -140,7 +146,10 @@ class Markings {
   /** @type {(colour: string, text: string, time: number) => void} */
   flag(colour, text, time) {
     const width = this.pen.measureText(text).width + 10;
-    const x = Math.min(Math.max(Math.round(this.chart.xOf(time)), GUTTER), this.surface.width - width);
+    const x = Math.min(
+      Math.max(Math.round(this.chart.xOf(time)), GUTTER),
+      this.surface.width - width,
+    );
     this.surface.fill(colour, x, 7, width, AXIS_HEIGHT - 8);
     this.surface.label(this.colours.paper, text, x + 5, 19, width);
   }

@@ -200,7 +200,9 @@ class Trace {
     const unit = 10 ** (9 - decimals);
     const ns = Math.round((start_ns + time) / unit) * unit;
     const seconds = start_s + Math.floor(Math.abs(ns) / 1e9);
-    const fraction = String(Math.abs(ns) % 1e9).padStart(9, "0").slice(0, decimals);
+    const fraction = String(Math.abs(ns) % 1e9)
+      .padStart(9, "0")
+      .slice(0, decimals);
     const whole = clock === "realtime" ? formatDate(seconds * 1e9 + 5e8).slice(11, 19) : seconds;
     return `${ns < 0 ? "−" : ""}${whole}${decimals ? "." : ""}${fraction}`;
   }

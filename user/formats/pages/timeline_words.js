@@ -50,13 +50,18 @@ function meanwhileLines(trace, { lane }, span) {
     if (thread >= 0) held.set(thread, (held.get(thread) ?? 0) + ns);
   }
   const longest = [...held].sort((a, b) => b[1] - a[1]).slice(0, 3);
-  const texts = longest.map(([thread, ns]) => `${trace.nameAt(thread, end)} (${formatDuration(ns)})`);
+  const texts = longest.map(
+    ([thread, ns]) => `${trace.nameAt(thread, end)} (${formatDuration(ns)})`,
+  );
   return texts.length ? [[`meanwhile on CPU ${cpu}: ${texts.join(", ")}`]] : [];
 }
 
 /** @param {Mark} op @returns {Lines} */
 function opLines({ name, type, dur_ns, cause, reason, concurrent }) {
-  const lines = [[name], [`${concurrent ? "concurrent " : ""}${type} of ${formatDuration(dur_ns)}`]];
+  const lines = [
+    [name],
+    [`${concurrent ? "concurrent " : ""}${type} of ${formatDuration(dur_ns)}`],
+  ];
   if (cause) lines.push([`cause: ${cause}`]);
   if (reason) lines.push([`ended by: ${reason}`]);
   return lines;
@@ -70,7 +75,9 @@ function spanLines(trace, row, span) {
   const range = rangeLine(trace, start, end);
   if (kind === UNKNOWN) return [[row.title], [`not known for ${length}`], range];
   if (kind === ABSENT)
-    return row.type === "cpu" && isFinite(end - start) ? [[row.title], [`idle ${length}`], range] : [];
+    return row.type === "cpu" && isFinite(end - start)
+      ? [[row.title], [`idle ${length}`], range]
+      : [];
   if (row.type === "op") {
     const op = trace.ops[values[span] - FIRST_ITEM];
     return [...opLines(op), rangeLine(trace, op.ts - op.dur_ns, op.ts)];
@@ -114,7 +121,11 @@ function rowLines(trace, row) {
   const earlier = names.slice(-6, -1).map(([, name]) => name);
   return [
     [threadText(trace, row.thread, Infinity)],
-    [faint(`in ${process} ${idText(pid)}${earlier.length ? `, earlier ${earlier.join(", ")}` : ""}`)],
+    [
+      faint(
+        `in ${process} ${idText(pid)}${earlier.length ? `, earlier ${earlier.join(", ")}` : ""}`,
+      ),
+    ],
     ...stateLines(ns),
   ];
 }

@@ -132,6 +132,9 @@ static int read_line(struct reader *reader, char *line)
         line[--size] = '\0';
     if (!size)
         return 0;
+    if (strchr(line, '\r'))
+        return fail("%s, line %lld: a carriage return alone: end lines with LF or CRLF",
+                    reader->name, reader->line_number);
     while (size && line[size - 1] != ' ' && line[size - 1] != '\t')
         size--;
     if (!size || !parse_integer(line + size, 0, LLONG_MAX / MICROSECOND - reader->total, &value))
