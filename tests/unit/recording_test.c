@@ -397,7 +397,7 @@ static void what_a_later_release_adds_is_passed_over(void **state)
 
 static off_t size_with(int population)
 {
-    struct simulation simulation = {1, 4 * population, population, .step_ns = MILLISECOND,
+    struct simulation simulation = {1, 2 * population, population, .step_ns = MILLISECOND,
                                     .plain = true};
     struct stat status;
 

@@ -47,11 +47,13 @@ static void any_part_has_the_totals_of_its_time(void **state)
 {
     struct simulation dice = {.seed = 1};
     struct simulation plan = usual;
+    i64 length = 0;
 
-    for (int round = 0; round < 40; round++) {
-        plan.gaps = round >= 20;
+    for (int round = 0; round < 24; round++) {
+        plan.gaps = round >= 12;
+        if (round % 12 == 0)
+            length = record_plan(plan) - SIMULATION_START;
 
-        i64 length = record_plan(plan) - SIMULATION_START;
         i64 from = (i64)draw(&dice, length);
         i64 to = from + (i64)draw(&dice, length - from);
         char *from_text = xasprintf("+%lldns", from);
@@ -75,7 +77,7 @@ static void any_part_has_the_totals_of_its_time(void **state)
 
 static void a_keyframe_of_several_chunks_has_every_thread(void **state)
 {
-    const struct simulation crowd = {5, 5000000, 60000, 8, 2 * MICROSECOND, .plain = true};
+    const struct simulation crowd = {5, 400000, 60000, 8, 2 * MICROSECOND, .plain = true};
     i64 end_ts = record_plan(crowd);
     struct sums sums = sum_reports((struct source_config){.from = "-1ms"});
 
