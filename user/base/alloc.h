@@ -22,15 +22,17 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));
 
 #define vec_reserve(vec, wanted)                                                       \
-    ((void)((size_t)(wanted) > (vec)->capacity &&                                      \
+    ((void)((!(vec)->items || (size_t)(wanted) > (vec)->capacity) &&                   \
             ((vec)->items = vec_grow((vec)->items, &(vec)->capacity, (size_t)(wanted), \
                                      sizeof(__typeof__(*(vec)->items))))))
 
 /* Appends an item, not initialised, and gives its address. */
 #define vec_add(vec) (vec_reserve(vec, (vec)->count + 1), &(vec)->items[(vec)->count++])
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared
 #define vec_for_each(item, vec)                          \
     for (__typeof__(&*(vec)->items) item = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)

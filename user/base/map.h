@@ -26,10 +26,12 @@ void *map_remove(struct map *map, u64 key);
 void map_free(struct map *map, void (*free_value)(void *));
 
 /* The body must not add or remove. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared
 #define map_for_each(entry, map)                                           \
     for (struct map_entry *entry = (map)->entries;                         \
          (entry) && (entry) < (map)->entries + (map)->capacity; (entry)++) \
         if ((entry)->value)
+// NOLINTEND(bugprone-macro-parentheses)
 
 u64 hash_bytes(const void *bytes, size_t size);
 

@@ -6,7 +6,7 @@
 struct child;
 
 /* Looks up the user of --run-as. Starts nothing yet. */
-int child_new(struct child **child, const struct source_config *config);
+int child_new(struct child **made, const struct source_config *config);
 
 /* Ends it if it still runs, and waits a moment for that. */
 void child_free(struct child *child);

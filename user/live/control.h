@@ -6,7 +6,7 @@
 struct control;
 
 /* Makes the FIFO if it is not there, and then removes it again on closing. */
-int control_open(struct control **control, const char *path);
+int control_open(struct control **opened, const char *path);
 void control_close(struct control *control);
 int control_fd(const struct control *control);
 

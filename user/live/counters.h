@@ -7,7 +7,7 @@
 struct counters;
 
 /* Checks the names. Returns 0 or BAD_USAGE. */
-int counters_new(struct counters **counters, const text_list *names);
+int counters_new(struct counters **made, const text_list *names);
 void counters_free(struct counters *counters);
 
 /* Opens the events on CPUs that have come online, and says at first which ones this host lacks. */

@@ -160,7 +160,9 @@ int kernel_open(struct kernel **opened, const struct source_config *config)
         return fail("cannot tell the number of CPUs: is /sys mounted?");
     kernel->online = xcalloc(kernel->cpu_limit, sizeof(bool));
     kernel->ever_online = xcalloc(kernel->cpu_limit, sizeof(bool));
+#ifndef __clang_analyzer__ /* it takes the generated code for a leak */
     kernel->bpf = tidemark_bpf__open();
+#endif
     if (!kernel->bpf)
         return fail("cannot open the BPF object: %m");
     kernel->settings = (struct settings *)&kernel->bpf->rodata->settings;

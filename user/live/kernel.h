@@ -22,7 +22,7 @@ struct kernel {
 };
 
 /* Opens the object and sets it up for what `config` wants. The selection is set up apart. */
-int kernel_open(struct kernel **kernel, const struct source_config *config);
+int kernel_open(struct kernel **opened, const struct source_config *config);
 int kernel_load(struct kernel *kernel);
 int kernel_attach(struct kernel *kernel);
 

@@ -17,14 +17,14 @@ struct merge *merge_new(int lanes);
 void merge_free(struct merge *merge);
 
 /* Copies records to the end of a lane, in which they are in order already. */
-void merge_append(struct merge *merge, int lane, const void *records, size_t size);
+void merge_append(struct merge *merge, int number, const void *records, size_t size);
 
 /* Copies one record that belongs to no lane. At equal times, these come first, as they were added.
  */
 void merge_insert(struct merge *merge, const void *record);
 
 /*
- * The next record if its time is at most `limit`, with its lane or -1. It is valid until the next
- * call of this function or of merge_append().
+ * The next record if its time is at most `limit`, with its lane's number or -1. It is valid until
+ * the next call of this function or of merge_append().
  */
-const struct timed *merge_next(struct merge *merge, i64 limit, int *lane);
+const struct timed *merge_next(struct merge *merge, i64 limit, int *number);
