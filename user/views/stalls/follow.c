@@ -246,7 +246,8 @@ static void follow(struct stalls *stalls, const struct event *event)
         on_fork(stalls, event);
         break;
     case EVENT_STACK:
-        wakers_on_stack(stalls, event);
+        if (event->thread)
+            wakers_on_stack(stalls, event);
         break;
     case EVENT_START:
         begin_histories(stalls, event->ts);
