@@ -7,15 +7,15 @@ load trace
 record_mix() {
     record a:cpu=0,loop,post=0,take=1,repeat=3000,vfork=2,sleep=300,churn=3,quit \
         "b:cpu=$CPU1,loop,take=0,post=1,repeat"
-    replay trace -f json --clock boottime >"$OUT"
+    replay trace -f json >"$OUT"
     events_of_json "$OUT" >"$TMP/wanted"
     [ "$(wc -l <"$TMP/wanted")" -gt 3000 ]
 }
 
 @test "dat: trace-cmd reads the events that were written, from a file or a pipe" {
     record_mix
-    replay trace --clock boottime -o "$TMP/run.dat"
-    replay trace --clock boottime -f dat | cmp - "$TMP/run.dat"
+    replay trace -o "$TMP/run.dat"
+    replay trace -f dat | cmp - "$TMP/run.dat"
     events_of_dat "$TMP/run.dat" | diff - "$TMP/wanted"
     trace-cmd report -i "$TMP/run.dat" >"$TMP/report" 2>"$ERR"
     [ ! -s "$ERR" ]
@@ -28,7 +28,7 @@ record_mix() {
 @test "perfetto: protoc reads the events that were written, and the names" {
     record_mix
     replay trace -o "$TMP/run.pftrace"
-    events_of_perfetto "$TMP/run.pftrace" | diff - "$TMP/wanted"
+    events_of_perfetto "$TMP/run.pftrace" | from_zero | diff - <(from_zero <"$TMP/wanted")
     decode_perfetto "$TMP/run.pftrace" | tr -s ' \n' ' ' >"$TMP/decoded"
     grep -qF "threads { tid: $(tid_of b) name: \"b\" tgid: " "$TMP/decoded"
     grep -qF 'primary_trace_clock: 3 ' "$TMP/decoded"

@@ -41,10 +41,10 @@ sys.exit(bool(re.search(r"[\0-\t\v-\x1f\x7f]", open(sys.argv[1], encoding="utf-8
 
 # Both give a line for each switch and wake-up, in the form of `events_of_json`.
 events_of_dat() {
-    trace-cmd report -t -N -i "$1" | sed -nE '
-        s/.* \[0*([0-9]+)\] +([0-9]+)\.([0-9]{9}): sched_switch: .* prev_pid=([0-9]+) .* prev_state=(.) .* next_pid=([0-9]+) .*/\2\3 \1 switch \4 \5 \6/p
-        s/.*-([0-9]+) +\[0*([0-9]+)\] +([0-9]+)\.([0-9]{9}): sched_waking: .* pid=([0-9]+) .*/\3\4 \2 wake \5/p' |
-        same_form
+    trace-cmd report -t -N -i "$1" | python3 -c 'import re, sys
+for cpu, ts, name, fields in re.findall(r"\[(\d+)\] +([\d.]+): sched_(switch|waking): (.*)", sys.stdin.read()):
+    values = re.findall(r" (?:prev_pid|prev_state|next_pid|pid)=(\w+)", fields)
+    print(int(ts.replace(".", "")), int(cpu), name.replace("waking", "wake"), *values)' | same_form
 }
 
 events_of_perfetto() {
@@ -63,15 +63,23 @@ events_of_perfetto() {
 }
 
 events_of_json() {
-    jq -r '{sleep: "S", blocked: "D", dead: "X"} as $letters
+    sed -E 's/"ts":([0-9]+)/"ts":"\1"/' "$1" | jq -r '{sleep: "S", blocked: "D", dead: "X"} as $letters
         | if .type == "switch" then
             "\(.ts) \(.cpu) switch \(.prev_tid // "-") \($letters[.prev_state] // "R") \(.next_tid // "-")"
-        elif .type == "wake" then "\(.ts) \(.cpu) wake \(.tid)" else empty end' "$1" | same_form
+        elif .type == "wake" then "\(.ts) \(.cpu) wake \(.tid)" else empty end' | same_form
 }
 
 # The exports give a thread of another pid namespace a tid that no real one can have.
 same_form() {
     awk '{ for (i = 4; i <= NF; i += 2) if ($i + 0 > 4194304) $i = "-"; print }' | sort
+}
+
+# Takes the time of the first event from them all, for an export that has another clock.
+from_zero() {
+    python3 -c 'import sys
+lines = [line.split(" ", 1) for line in sys.stdin]
+zero = min(int(ts) for ts, _ in lines)
+sys.stdout.writelines(sorted(f"{int(ts) - zero} {rest}" for ts, rest in lines))'
 }
 
 decode_perfetto() {

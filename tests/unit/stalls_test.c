@@ -236,13 +236,32 @@ static void sleeps_do_not_crowd_out_waits(void **state)
         run(0, pair[i % 2], STATE_WAIT);
     finish();
     assert_int_equal(m.count, 6);
-    for (size_t i = 0; i < m.count; i++) {
-        assert_int_equal(m.worst[i].dur_ns, i < 4 ? 2 * MS : SECOND);
-        assert_int_equal(m.worst[i].doubtful, i >= 4);
-    }
+    for (size_t i = 0; i < m.count; i++)
+        assert_int_equal(m.worst[i].dur_ns, 2 * MS);
 }
 
-static void a_sleep_on_a_stalled_thread_is_a_stall(void **state)
+static void a_sleep_far_from_its_habit_gets_a_place(void **state)
+{
+    boot(3);
+
+    struct thread *server = runner("server", 2);
+    struct thread *client = runner("client", 1);
+    struct thread *pair[] = {sleeper("ping"), runner("pong", 0)};
+
+    for (int i = 0; i < 20; i++) {
+        run(1, NULL, STATE_SLEEP);
+        m.ts += i == 15 ? 300 * MS : 2 * MS;
+        wake(client, server);
+        run(1, client, STATE_SLEEP);
+        run(0, pair[i % 2], i == 14 ? STATE_SLEEP : STATE_WAIT);
+    }
+    finish();
+    assert_int_equal(m.worst[1].state, STATE_WAIT);
+    assert_int_equal(m.worst[2].dur_ns, 300 * MS);
+    assert_string_equal(m.worst[2].woken_by[0].who.comm, "server");
+}
+
+static void a_sleep_on_a_stalled_thread_follows_that_stall(void **state)
 {
     boot(2);
 
@@ -258,12 +277,11 @@ static void a_sleep_on_a_stalled_thread_is_a_stall(void **state)
     wake(client, holder);
     run(1, client, STATE_SLEEP);
     finish();
-    assert_int_equal(m.worst[0].state, STATE_SLEEP);
-    assert_false(m.worst[0].doubtful);
-    assert_int_equal(m.worst[0].waker_count, 2);
-    assert_string_equal(m.worst[0].woken_by[0].who.comm, "holder");
-    assert_int_equal(m.worst[0].woken_by[1].context, WAKE_BY_IRQ);
-    assert_int_equal(m.worst[1].ns[STATE_BLOCKED], 20 * MS);
+    assert_int_equal(m.worst[0].ns[STATE_BLOCKED], 20 * MS);
+    assert_int_equal(m.worst[1].ns[STATE_SLEEP], 21 * MS);
+    assert_int_equal(m.worst[1].waker_count, 2);
+    assert_string_equal(m.worst[1].woken_by[0].who.comm, "holder");
+    assert_int_equal(m.worst[1].woken_by[1].context, WAKE_BY_IRQ);
 }
 
 static void add_pause(const char *name, i64 pid, i64 dur_ns)
@@ -272,6 +290,7 @@ static void add_pause(const char *name, i64 pid, i64 dur_ns)
 
     op.name = name;
     op.pid = pid;
+    op.tid = m.on_cpu[0]->who.tid;
     op.dur_ns = dur_ns;
     give((struct event){EVENT_OP, -1, .op = &op});
 }
@@ -439,7 +458,8 @@ int main(void)
         cmocka_unit_test_teardown(no_stall_crosses_a_gap, power_off),
         cmocka_unit_test_teardown(a_stall_survives_the_loss_of_the_switch_that_ended_it, power_off),
         cmocka_unit_test_teardown(sleeps_do_not_crowd_out_waits, power_off),
-        cmocka_unit_test_teardown(a_sleep_on_a_stalled_thread_is_a_stall, power_off),
+        cmocka_unit_test_teardown(a_sleep_far_from_its_habit_gets_a_place, power_off),
+        cmocka_unit_test_teardown(a_sleep_on_a_stalled_thread_follows_that_stall, power_off),
         cmocka_unit_test_teardown(a_pause_that_ends_later_explains_a_sleep, power_off),
         cmocka_unit_test(names_past_the_limit_are_summed_and_not_dropped),
         cmocka_unit_test(simulated_machines_add_up),

@@ -46,6 +46,7 @@ struct overlap {
     bool concurrent;
     char name[OP_TEXT_SIZE];
     i64 pid;
+    i64 tid;
     i64 ts; /* its end */
     i64 dur_ns;
     i64 ns; /* the part of the stall that it covers */

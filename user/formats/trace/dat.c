@@ -74,6 +74,8 @@ static void note_names(struct dat *dat, const struct event *event)
         other = event->parent;
     else if (event->type == EVENT_EXEC || event->type == EVENT_CHANGE)
         note_name(dat, event->next);
+    if (!other && event->type != EVENT_SWITCH && event->cpu >= 0)
+        other = dat->ftrace.cpus[event->cpu].running;
     if (other)
         note_name(dat, &other->who);
 }

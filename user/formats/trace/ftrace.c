@@ -196,7 +196,7 @@ static bool convert(const struct ftrace *ftrace, const struct event *event,
     }
 }
 
-/* Only a selected thread is sure to be seen leaving its CPU. */
+/* Without the switches between neighbours, only a selected thread is seen to leave its CPU. */
 static void follow_cpus(struct ftrace *ftrace, const struct event *event)
 {
     const struct thread *thread = event->thread;
@@ -215,7 +215,10 @@ static void follow_cpus(struct ftrace *ftrace, const struct event *event)
         thread = NULL;
     else if (event->type != EVENT_PRESENT || event->present.state != STATE_RUN)
         return;
-    ftrace->cpus[event->cpu].running = thread_is_selected(thread) ? thread : NULL;
+    if (thread_is_selected(thread) || ftrace->timeline->run->has & WANT_NEIGHBOURS)
+        ftrace->cpus[event->cpu].running = thread;
+    else
+        ftrace->cpus[event->cpu].running = NULL;
 }
 
 bool ftrace_convert(struct ftrace *ftrace, const struct event *event, struct ftrace_event *result)

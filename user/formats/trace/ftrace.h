@@ -56,7 +56,7 @@ struct ftrace_event {
 };
 
 struct ftrace_cpu {
-    const struct thread *running; /* NULL when idle, or not selected */
+    const struct thread *running; /* NULL when idle, or not known */
     char idle_name[COMM_SIZE + 4];
 };
 

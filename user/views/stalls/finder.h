@@ -37,7 +37,8 @@ struct track {
     i64 slept_ns;
 
     u64 creator_id;
-    u64 joiner_id;   /* a thread that it woke, and that may have waited for its exit */
+    u64 joiner_id; /* a thread that it woke, and that may have waited for its exit */
+    i64 joined_ts;
     u32 wakee_index; /* the last that it woke */
     bool kept;       /* its latest stretch gave a stall that is among the worst */
     u32 waker_count;

@@ -7,12 +7,6 @@
 #define SOME_SLEEPS 3
 #define MANY_SLEEPS 8
 
-enum verdict {
-    IDLE,
-    DOUBTFUL,
-    CERTAIN,
-};
-
 /* The part of a stretch in which the thread was runnable. */
 struct queued {
     i64 from;
@@ -137,7 +131,7 @@ static void keep_wait(struct stalls *stalls, struct track *track, const struct t
     }
     blame_explain(&stalls->blame, &stall);
     find_idle_cpu(stalls, track, queued, &stall);
-    worst_add(stalls->worst, &stall);
+    worst_add(stalls->worst, &stall, VERDICT_CERTAIN);
     track->kept = true;
 }
 
@@ -151,23 +145,23 @@ static enum verdict judge_sleep(const struct stalls *stalls, const struct track 
     const struct waker *waker = &track->woken_by[0];
 
     if (stalls->all_sleeps)
-        return CERTAIN;
+        return VERDICT_CERTAIN;
     if (ns < NOTABLE_NS || track->cut_start || track->queued_ts == UNMEASURED ||
         waker->context != WAKE_BY_THREAD || who->ppid == KTHREADD_PID || who->pid == KTHREADD_PID)
-        return IDLE;
-    if (track->waker_held_ns >= ns / 2)
-        return CERTAIN;
+        return VERDICT_IDLE;
 
     i64 usual_ns = track->slept_ns / max_i64(track->sleeps, 1);
     bool habit = track->sleeps >= SOME_SLEEPS && ns / 2 < usual_ns;
     bool rare = track->sleeps >= MANY_SLEEPS && ns / 10 >= usual_ns;
+    bool busy = track->waker_busy_ns >= ns / 2;
     bool kin = waker->who.pid == who->pid;
 
-    if ((track->waker_busy_ns >= ns / 2 && !habit) || (kin && rare))
-        return DOUBTFUL;
-    return kin && track->waker_busy_ns >= ns / 2 && worst_has_pauses(stalls->worst, who->pid)
-               ? DOUBTFUL
-               : IDLE;
+    if (track->waker_held_ns >= ns / 2 || (rare && (busy || kin)))
+        return VERDICT_LIKELY;
+    /* A program's threads may well have a habit of sleeping through its pauses. */
+    if (busy && (!habit || (kin && worst_has_pauses(stalls->worst, who->pid))))
+        return VERDICT_POSSIBLE;
+    return VERDICT_IDLE;
 }
 
 static void end_sleep(struct stalls *stalls, struct track *track, const struct thread *thread,
@@ -178,7 +172,7 @@ static void end_sleep(struct stalls *stalls, struct track *track, const struct t
 
     track->sleeps++;
     track->slept_ns += ns;
-    if (verdict == IDLE || !worst_wants(stalls->worst, ns, verdict == DOUBTFUL))
+    if (!worst_wants(stalls->worst, ns, verdict))
         return;
 
     struct stall stall = outline(track, thread, track->began_ts, ts);
@@ -186,8 +180,7 @@ static void end_sleep(struct stalls *stalls, struct track *track, const struct t
     stall.state = STATE_SLEEP;
     stall.ns[STATE_SLEEP] = ns;
     stall.cut_end = cut;
-    stall.doubtful = verdict == DOUBTFUL;
-    worst_add(stalls->worst, &stall);
+    worst_add(stalls->worst, &stall, verdict);
     track->kept = true;
 }
 
@@ -210,6 +203,6 @@ void stalls_judge(struct stalls *stalls, const struct thread *thread, i64 ts, bo
     blame_rank(&stalls->blame, stalls->delays);
     if (queued.throttled_ns)
         delays_add(stalls->delays, PARTY_QUOTA, queued.throttled_ns);
-    if (worst_wants(stalls->worst, ts - from, false))
+    if (worst_wants(stalls->worst, ts - from, VERDICT_CERTAIN))
         keep_wait(stalls, track, thread, &queued, from, cut);
 }

@@ -34,8 +34,10 @@ static void woken_by_thread(struct stalls *stalls, struct track *track, const st
     if (waker->began == STATE_UNKNOWN)
         track->waker_busy_ns = 0;
     if (event->ts - track->began_ts >= NOTABLE_NS &&
-        may_join(track, &event->thread->who, waker, &thread->who))
+        may_join(track, &event->thread->who, waker, &thread->who)) {
         waker->joiner_id = track->id;
+        waker->joined_ts = event->ts;
+    }
 }
 
 void wakers_on_wake(struct stalls *stalls, const struct event *event)
@@ -78,7 +80,8 @@ void wakers_on_exit(struct stalls *stalls, const struct event *event)
     const struct thread *joiner = threads_find(stalls->threads, track->joiner_id);
 
     if (track->joiner_id && !stalls->all_sleeps)
-        worst_revise(stalls->worst, track->joiner_id, event->ts - EXITING_NS, is_no_join,
+        worst_revise(stalls->worst, track->joiner_id,
+                     max_i64(track->joined_ts, event->ts - EXITING_NS), is_no_join,
                      &event->thread->who);
     track_reset(track, 0);
     if (joiner) {

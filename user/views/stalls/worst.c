@@ -7,8 +7,8 @@
 /* Kept beyond the limit, to take the place of those that worst_revise() drops. */
 #define SPARES 16
 
-/* Doubtful stalls take at most this part of the list from notable ones. */
-#define DOUBTFUL_PART 3
+/* Likely stalls take at most this part of the list from notable ones, and possible ones none. */
+#define LIKELY_PART 3
 
 struct league {
     VEC(struct stall) stalls;
@@ -17,7 +17,7 @@ struct league {
 
 struct worst {
     size_t limit;
-    struct league leagues[2]; /* by `doubtful` */
+    struct league leagues[VERDICT_IDLE];
     struct overlap ops[RECENT_OPS];
     u64 op_count;
     VEC(struct stall) list;
@@ -33,15 +33,15 @@ struct worst *worst_new(size_t limit)
 
 void worst_free(struct worst *worst)
 {
-    vec_free(&worst->leagues[false].stalls);
-    vec_free(&worst->leagues[true].stalls);
+    for (int verdict = 0; verdict < VERDICT_IDLE; verdict++)
+        vec_free(&worst->leagues[verdict].stalls);
     vec_free(&worst->list);
     free(worst);
 }
 
-bool worst_wants(const struct worst *worst, i64 dur_ns, bool doubtful)
+bool worst_wants(const struct worst *worst, i64 dur_ns, enum verdict verdict)
 {
-    return dur_ns > worst->leagues[doubtful].floor_ns;
+    return verdict != VERDICT_IDLE && dur_ns > worst->leagues[verdict].floor_ns;
 }
 
 static int compare_stalls(const void *first, const void *second)
@@ -66,9 +66,9 @@ static void cut_league(struct league *league, size_t count)
     }
 }
 
-static void enter_league(struct worst *worst, const struct stall *stall)
+static void enter_league(struct worst *worst, const struct stall *stall, enum verdict verdict)
 {
-    struct league *league = &worst->leagues[stall->doubtful];
+    struct league *league = &worst->leagues[stall->doubtful ? verdict : VERDICT_CERTAIN];
 
     if (league->stalls.count >= 2 * (worst->limit + SPARES))
         cut_league(league, worst->limit + SPARES);
@@ -93,6 +93,16 @@ static bool concerns(const struct overlap *op, const struct stall *stall)
     return found;
 }
 
+/* A pause stops the threads that it wakes as it ends. Others just happen to sleep through it. */
+static bool stopped(const struct overlap *op, const struct stall *stall, i64 overlap_ns)
+{
+    if (!is_pause(op) || op->pid != stall->who.pid || overlap_ns < stall->dur_ns / 2)
+        return false;
+    if (op->tid != UNMEASURED)
+        return stall->waker_count && stall->woken_by[0].who.tid == op->tid;
+    return stall->dur_ns - overlap_ns < NOTABLE_NS;
+}
+
 /* Keeps those that cover most of the stall, in that order. */
 static void note_op(struct stall *stall, const struct overlap *op)
 {
@@ -101,7 +111,7 @@ static void note_op(struct stall *stall, const struct overlap *op)
 
     if (ns <= 0 || !concerns(op, stall))
         return;
-    if (is_pause(op) && op->pid == stall->who.pid && ns >= stall->dur_ns / 2)
+    if (stopped(op, stall, ns))
         stall->doubtful = false;
     for (; place && stall->during[place - 1].ns < ns; place--) {
         if (place < STALL_OPS)
@@ -119,10 +129,11 @@ static u64 oldest_op(const struct worst *worst)
     return worst->op_count > RECENT_OPS ? worst->op_count - RECENT_OPS : 0;
 }
 
-void worst_add(struct worst *worst, const struct stall *stall)
+void worst_add(struct worst *worst, const struct stall *stall, enum verdict verdict)
 {
     struct stall copy = *stall;
 
+    copy.doubtful = verdict != VERDICT_CERTAIN;
     for (u64 i = worst->op_count; i > oldest_op(worst); i--) {
         const struct overlap *op = &worst->ops[(i - 1) % RECENT_OPS];
 
@@ -130,25 +141,26 @@ void worst_add(struct worst *worst, const struct stall *stall)
             break;
         note_op(&copy, op);
     }
-    enter_league(worst, &copy);
+    enter_league(worst, &copy, verdict);
 }
 
 void worst_add_op(struct worst *worst, i64 ts, const struct op *op)
 {
     struct overlap *recent = &worst->ops[worst->op_count++ % RECENT_OPS];
-    struct league *doubtful = &worst->leagues[true];
 
-    *recent = (struct overlap){op->kind, op->concurrent, "", op->pid, ts, op->dur_ns};
+    *recent = (struct overlap){op->kind, op->concurrent, "", op->pid, op->tid, ts, op->dur_ns};
     snprintf(recent->name, sizeof(recent->name), "%s", op->name);
-    vec_for_each (stall, &worst->leagues[false].stalls)
-        note_op(stall, recent);
-    for (size_t i = doubtful->stalls.count; i-- > 0;) {
-        struct stall *stall = &doubtful->stalls.items[i];
+    for (int verdict = 0; verdict < VERDICT_IDLE; verdict++) {
+        struct league *league = &worst->leagues[verdict];
 
-        note_op(stall, recent);
-        if (!stall->doubtful) {
-            enter_league(worst, stall);
-            *stall = doubtful->stalls.items[--doubtful->stalls.count];
+        for (size_t i = league->stalls.count; i-- > 0;) {
+            struct stall *stall = &league->stalls.items[i];
+
+            note_op(stall, recent);
+            if (verdict != VERDICT_CERTAIN && !stall->doubtful) {
+                enter_league(worst, stall, VERDICT_CERTAIN);
+                *stall = league->stalls.items[--league->stalls.count];
+            }
         }
     }
 }
@@ -167,7 +179,7 @@ bool worst_has_pauses(const struct worst *worst, i32 pid)
 void worst_revise(struct worst *worst, u64 id, i64 since,
                   bool (*each)(struct stall *stall, const void *context), const void *context)
 {
-    for (struct league *league = worst->leagues; league < worst->leagues + 2; league++) {
+    for (struct league *league = worst->leagues; league < worst->leagues + VERDICT_IDLE; league++) {
         for (size_t i = league->stalls.count; i-- > 0;) {
             struct stall *stall = &league->stalls.items[i];
 
@@ -186,25 +198,26 @@ static void list_some(struct worst *worst, const struct league *league, size_t f
 
 const struct stall *worst_list(struct worst *worst, size_t *count)
 {
-    struct league *certain = &worst->leagues[false];
-    struct league *doubtful = &worst->leagues[true];
+    const struct league *certain = &worst->leagues[VERDICT_CERTAIN];
+    const struct league *likely = &worst->leagues[VERDICT_LIKELY];
     size_t notable = 0;
 
-    cut_league(certain, worst->limit);
-    cut_league(doubtful, worst->limit);
+    for (int verdict = 0; verdict < VERDICT_IDLE; verdict++)
+        cut_league(&worst->leagues[verdict], worst->limit);
     while (notable < certain->stalls.count && certain->stalls.items[notable].dur_ns >= NOTABLE_NS)
         notable++;
 
-    /* A doubtful one takes a place only from a shorter one. */
-    for (size_t taken = 0; taken < worst->limit / DOUBTFUL_PART && taken < doubtful->stalls.count;
+    /* A likely one takes a place only from a shorter one. */
+    for (size_t taken = 0; taken < worst->limit / LIKELY_PART && taken < likely->stalls.count;
          taken++) {
         if (notable + taken == worst->limit &&
-            certain->stalls.items[notable - 1].dur_ns < doubtful->stalls.items[taken].dur_ns)
+            certain->stalls.items[notable - 1].dur_ns < likely->stalls.items[taken].dur_ns)
             notable--;
     }
     worst->list.count = 0;
     list_some(worst, certain, 0, notable);
-    list_some(worst, doubtful, 0, worst->limit);
+    list_some(worst, likely, 0, worst->limit);
+    list_some(worst, &worst->leagues[VERDICT_POSSIBLE], 0, worst->limit);
     list_some(worst, certain, notable, worst->limit);
     *count = worst->list.count;
     return worst->list.items;

@@ -6,14 +6,22 @@
 /* A shorter sleep is never a stall, and a shorter stall gives way to a doubtful one. */
 #define NOTABLE_NS MILLISECOND
 
+/* How sure it is that a stretch was a stall. Only a sleep leaves doubt. */
+enum verdict {
+    VERDICT_CERTAIN,
+    VERDICT_LIKELY,
+    VERDICT_POSSIBLE,
+    VERDICT_IDLE,
+};
+
 struct worst;
 
 struct worst *worst_new(size_t limit);
 void worst_free(struct worst *worst);
 
 /* Whether worst_add() would keep a stall. Few are, so ask before explaining one. */
-bool worst_wants(const struct worst *worst, i64 dur_ns, bool doubtful);
-void worst_add(struct worst *worst, const struct stall *stall);
+bool worst_wants(const struct worst *worst, i64 dur_ns, enum verdict verdict);
+void worst_add(struct worst *worst, const struct stall *stall, enum verdict verdict);
 
 void worst_add_op(struct worst *worst, i64 ts, const struct op *op);
 
