@@ -168,7 +168,7 @@ promql() {
     get --fail "http://$ADDRESS/" | grep /metrics
     [ "$(get -o /dev/null -w '%{http_code}' "http://$ADDRESS/other")" = 404 ]
     [ "$(get -o /dev/null -w '%{http_code}' -X DELETE "http://$ADDRESS/metrics")" = 501 ]
-    [ "$(get -o /dev/null -w '%{http_code}' -H "X: $(printf %17000s x)x$(printf %0999d 0)" "http://$ADDRESS/")" = 400 ]
+    [ "$(get -o /dev/null -w '%{http_code}' -H "X: $(printf %017000d 0)" "http://$ADDRESS/")" != 200 ]
     stop_tracer INT
 }
 

@@ -26,9 +26,14 @@ END
     defer close_terminal
 }
 
+# top ends first: the SIGCONT of a hang-up can leave LeakSanitizer's scan at exit spinning for good.
 close_terminal() {
-    term kill-server 2>/dev/null || return 0
-    wait_until is_gone "$(<"$TMP/pid")"
+    term list-sessions &>/dev/null || return 0
+    if [ ! -e "$TMP/status" ]; then
+        kill "$(<"$TMP/pid")"
+        wait_until test -s "$TMP/status" || kill -KILL "$(<"$TMP/pid")"
+    fi
+    term kill-server
     wait_until server_is_gone
 }
 
@@ -220,6 +225,14 @@ click() {
         expect_exit "${ending#*:}"
         close_terminal
     done
+}
+
+@test "top ends when its terminal goes, even under nohup" {
+    ! is_sanitized || skip 'a hang-up can hang LeakSanitizer'
+    open_terminal 80 24 env --ignore-signal=HUP "$SYNTHETIC" 0 2
+    expect spinner
+    term kill-server
+    wait_until is_gone "$(<"$TMP/pid")"
 }
 
 @test "top shows a live process: a thread that never ran, and one that a quota holds" {
