@@ -175,8 +175,7 @@ int stack_sweep(struct bpf_iter__task *context)
     if (track->selected) {
         if (occasion.state == STATE_RUN || (mark.sent && mark.left == swept.left))
             return 0;
-        occasion.ts = clock_now();
-        if (mark.stash != NO_STASH && occasion.ts - occasion.since < LONG_STRETCH_NS) {
+        if (mark.stash != NO_STASH && clock_now() - occasion.since < LONG_STRETCH_NS) {
             stack_sweep_wanted = true;
             return 0;
         }

@@ -309,6 +309,27 @@ FRAME void sleep_for_good(void)
     RETURN_HERE();
 }
 
+FRAME void *sleep_in_crowd(void *all_started)
+{
+    pthread_barrier_wait(all_started);
+    pause();
+    return NULL;
+}
+
+FRAME void gather_crowd(void)
+{
+    pthread_barrier_t all_started;
+    pthread_t thread;
+
+    pthread_barrier_init(&all_started, NULL, amount + 1);
+    for (long i = 0; i < amount; i++)
+        if (pthread_create(&thread, NULL, sleep_in_crowd, &all_started))
+            exit(1);
+    pthread_barrier_wait(&all_started);
+    sleep_for_good();
+    RETURN_HERE();
+}
+
 /* Bursts of switches, each followed by a nap on a path of its own. */
 FRAME void storm(void)
 {
@@ -358,6 +379,7 @@ int main(int count, char **words)
         {"paths", block_on_many_paths},
         {"storm", storm_deep},
         {"sleep", sleep_for_good},
+        {"crowd", gather_crowd},
     };
 
     for (size_t i = 0; count > 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {

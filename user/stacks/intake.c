@@ -46,7 +46,7 @@ static int take_record(void *context, void *data, size_t size)
 
     if ((record->flags & RECORD_HAS_USER) && record->pid > 0)
         watch_record(&intake->watch, record, intake->drain_ts);
-    resolver_add_record(intake->resolver, record, size);
+    resolver_add_record(intake->resolver, record);
     /* Records may come as fast as they go, so stop at those that came after the beginning. */
     return record->ts > intake->drain_ts + IN_FLIGHT_NS ? -EAGAIN : 0;
 }

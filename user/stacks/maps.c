@@ -1,5 +1,6 @@
 #include "stacks/maps.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 enum {
     STAT_STATE = 3,
     STAT_START_TIME = 22,
+    STAT_MEMORY_SIZE = 23,
     STAT_END_CODE = 27,
     STAT_START_STACK = 28,
 };
@@ -137,11 +139,27 @@ static bool read_stat(int folder, u64 fields[STAT_START_STACK + 1])
     return field != NULL;
 }
 
+/* A process that has just gone is refused in the same words, but then has no memory. */
+static void explain_refusal(int folder, i32 pid)
+{
+    static bool explained;
+    u64 fields[STAT_START_STACK + 1];
+
+    if (explained || !read_stat(folder, fields) || !fields[STAT_MEMORY_SIZE])
+        return;
+    explained = true;
+    log_note("process %d, and others like it, get no user frames: reading the mappings of another "
+             "user's process takes CAP_SYS_PTRACE",
+             pid);
+}
+
 static bool fill_maps(int folder, struct maps *maps, const struct image *image)
 {
     u64 fields[STAT_START_STACK + 1];
 
     maps->root = openat(folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (maps->root < 0 && (errno == EACCES || errno == EPERM))
+        explain_refusal(folder, maps->pid);
     read_areas(folder, maps);
     /* Checked afterwards: an exec or exit while the areas were read has spoilt them. */
     if (!maps->areas.count || !read_stat(folder, fields) ||

@@ -10,6 +10,10 @@
 #define MAX_SPARE_BLOCKS 4
 #define MAX_UNTAKEN_SAMPLES (1 << 19)
 
+/* Stacks are compared in steps of this, with the last whole one of so many threads. */
+#define COMPARE_BYTES 512
+#define MODELS 64
+
 enum item_kind {
     ITEM_RECORD,
     ITEM_MAPS,
@@ -21,6 +25,8 @@ struct item {
     enum item_kind kind;
     u32 size; /* with the record that follows it */
     union {
+        /* If set, an earlier record of the block: the outer bytes, left out here, are its own. */
+        const struct stack_record *model;
         struct maps *maps;
         i32 pid;
     };
@@ -36,8 +42,14 @@ struct block {
 struct resolver {
     pthread_t thread;
     bool running;
-    struct unwinder *unwinder; /* the thread's alone */
-    struct block *filling;     /* the feeder's alone */
+
+    /* The thread's alone. */
+    struct unwinder *unwinder;
+    struct stack_record *whole;
+
+    /* The feeder's alone. */
+    struct block *filling;
+    const struct stack_record *models[MODELS];
 
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t changed;
@@ -52,19 +64,35 @@ struct resolver {
     i64 lost;
 };
 
-static void handle_item(struct unwinder *unwinder, const struct item *item, resolved_list *samples)
+static struct resolved resolve(struct resolver *resolver, const struct item *item)
 {
     const struct stack_record *record = (const void *)(item + 1);
 
+    if (item->model) {
+        size_t own = item->size - sizeof(*item);
+        size_t shared = sizeof(*record) + record->size - own;
+
+        memcpy(resolver->whole, record, own);
+        memcpy((u8 *)resolver->whole + own, item->model->bytes + item->model->size - shared,
+               shared);
+        record = resolver->whole;
+    }
+    return (struct resolved){
+        record->ts,
+        record->since,
+        record->thread,
+        {unwinder_resolve(resolver->unwinder, record), record->state, record->flags & RECORD_WAKER,
+         record->weight},
+    };
+}
+
+static void handle_item(struct resolver *resolver, const struct item *item, resolved_list *samples)
+{
+    struct unwinder *unwinder = resolver->unwinder;
+
     switch (item->kind) {
     case ITEM_RECORD:
-        *vec_add(samples) = (struct resolved){
-            record->ts,
-            record->since,
-            record->thread,
-            {unwinder_resolve(unwinder, record), record->state, record->flags & RECORD_WAKER,
-             record->weight},
-        };
+        *vec_add(samples) = resolve(resolver, item);
         break;
     case ITEM_MAPS:
         unwinder_set_maps(unwinder, item->maps);
@@ -124,7 +152,7 @@ static void *resolve_blocks(void *context)
         for (size_t at = 0; at < block->used;) {
             const struct item *item = (const void *)(block->bytes + at);
 
-            handle_item(resolver->unwinder, item, &samples);
+            handle_item(resolver, item, &samples);
             at += item->size;
         }
         pthread_mutex_lock(&resolver->lock);
@@ -158,6 +186,7 @@ struct resolver *resolver_start(void)
     pthread_mutex_init(&resolver->lock, NULL);
     pthread_cond_init(&resolver->changed, NULL);
     resolver->unwinder = unwinder_new();
+    resolver->whole = xcalloc(1, sizeof(struct stack_record) + MAX_STACK_BYTES);
     resolver->filling = empty_block(resolver);
     resolver->running =
         !worker_start(&resolver->thread, "tidemark-unwind", resolve_blocks, resolver);
@@ -175,28 +204,60 @@ static void queue_block(struct resolver *resolver)
     *(resolver->queued++ ? &resolver->last->next : &resolver->first) = resolver->filling;
     resolver->last = resolver->filling;
     resolver->filling = empty_block(resolver);
+    memset(resolver->models, 0, sizeof(resolver->models));
     pthread_cond_broadcast(&resolver->changed);
 }
 
+static void make_room(struct resolver *resolver, size_t size)
+{
+    if (resolver->filling->used + sizeof(struct item) + size <= BLOCK_BYTES)
+        return;
+    pthread_mutex_lock(&resolver->lock);
+    queue_block(resolver);
+    pthread_mutex_unlock(&resolver->lock);
+}
+
+/* `more` is a multiple of 8. */
 static struct item *add_item(struct resolver *resolver, enum item_kind kind, size_t more)
 {
-    size_t size = sizeof(struct item) + (more + 7) / 8 * 8;
     struct item *item;
 
-    if (resolver->filling->used + size > BLOCK_BYTES) {
-        pthread_mutex_lock(&resolver->lock);
-        queue_block(resolver);
-        pthread_mutex_unlock(&resolver->lock);
-    }
+    make_room(resolver, more);
     item = (void *)(resolver->filling->bytes + resolver->filling->used);
-    *item = (struct item){kind, size};
-    resolver->filling->used += size;
+    *item = (struct item){kind, sizeof(*item) + more};
+    resolver->filling->used += item->size;
     return item;
 }
 
-void resolver_add_record(struct resolver *resolver, const struct stack_record *record, size_t size)
+static u32 shared_outer_bytes(const struct stack_record *a, const struct stack_record *b)
 {
-    memcpy(add_item(resolver, ITEM_RECORD, size) + 1, record, size);
+    u32 shared = 0;
+
+    while (shared + COMPARE_BYTES <= min_i64(a->size, b->size) &&
+           memcmp(a->bytes + a->size - shared - COMPARE_BYTES,
+                  b->bytes + b->size - shared - COMPARE_BYTES, COMPARE_BYTES) == 0)
+        shared += COMPARE_BYTES;
+    return shared;
+}
+
+/* The outer frames of a thread seldom change, so the queue holds many more without them. */
+void resolver_add_record(struct resolver *resolver, const struct stack_record *record)
+{
+    const struct stack_record **model = &resolver->models[(u32)record->tid % MODELS];
+    size_t size = sizeof(*record) + record->size;
+    struct item *item;
+    u32 shared;
+
+    make_room(resolver, size);
+    shared = *model ? shared_outer_bytes(record, *model) : 0;
+    if (shared <= record->size / 2)
+        shared = 0;
+    item = add_item(resolver, ITEM_RECORD, size - shared);
+    memcpy(item + 1, record, size - shared);
+    if (shared)
+        item->model = *model;
+    else
+        *model = (const void *)(item + 1);
 }
 
 void resolver_add_maps(struct resolver *resolver, struct maps *maps)
@@ -259,6 +320,7 @@ void resolver_free(struct resolver *resolver)
     while (resolver->spare)
         free(empty_block(resolver));
     free(resolver->filling);
+    free(resolver->whole);
     vec_free(&resolver->ready);
     unwinder_free(resolver->unwinder);
     pthread_cond_destroy(&resolver->changed);

@@ -22,7 +22,7 @@ typedef VEC(struct resolved) resolved_list;
 struct resolver *resolver_start(void);
 
 /* For the one thread that feeds it. These wait while the queue is full. */
-void resolver_add_record(struct resolver *resolver, const struct stack_record *record, size_t size);
+void resolver_add_record(struct resolver *resolver, const struct stack_record *record);
 void resolver_add_maps(struct resolver *resolver, struct maps *maps);
 void resolver_forget(struct resolver *resolver, i32 pid);
 void resolver_trim(struct resolver *resolver);

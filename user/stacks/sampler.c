@@ -85,11 +85,12 @@ static void allow_many_files(void)
 static int sampler_attach(struct probe *probe, struct live *live, struct tidemark_bpf *bpf)
 {
     struct sampler *sampler = (struct sampler *)probe;
-    int err = attach_hooks(sampler, bpf);
+    int err;
 
     sampler->live = live;
     sampler->kernel_lost = &bpf->bss->stacks_lost;
     sampler->attached_ts = sampler->checked_ts = now_ns();
+    err = attach_hooks(sampler, bpf);
     if (err)
         return err;
     allow_many_files();
@@ -105,8 +106,10 @@ static int sampler_attach(struct probe *probe, struct live *live, struct tidemar
 static void inject_sample(struct sampler *sampler, const struct resolved *resolved)
 {
     struct sample *sample = xrealloc(NULL, 1, sizeof(*sample));
-    struct event event = {.type = EVENT_STACK, .cpu = -1, .ts = resolved->ts, .sample = sample};
+    struct event event = {.type = EVENT_STACK, .cpu = -1, .sample = sample};
 
+    /* A sleeper is dated from when it fell asleep, which may be before the run. */
+    event.ts = max_i64(resolved->ts, sampler->attached_ts);
     *sample = resolved->sample;
     if (sample->state == STATE_RUN && !sample->waker && !cpu_events_are_clocks(&sampler->events))
         sample->event = sampler->events.name;

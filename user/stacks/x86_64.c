@@ -157,12 +157,18 @@ static bool has_made_room(const u8 *start, u64 at, u32 *above_sp)
         *above_sp = WORD;
         return true;
     }
-    /* Go before 1.21: sub $N,%rsp; mov %rbp,N-8(%rsp); and then the link. */
-    for (u64 back = 4; back <= 9 && back <= at; back += 5) {
+    /* Go before 1.21: sub $N,%rsp; mov %rbp,N-8(%rsp); and then the link. N has 1 byte or 4. */
+    for (u64 back = 4; back <= 15 && back <= at; back++) {
         const u8 *code = start + at - back;
 
-        if (memcmp(code, "\x48\x83\xec", 3) == 0 && memcmp(code + 4, "\x48\x89\x6c\x24", 4) == 0) {
+        if ((back == 4 || back == 9) && memcmp(code, "\x48\x83\xec", 3) == 0 &&
+            memcmp(code + 4, "\x48\x89\x6c\x24", 4) == 0) {
             *above_sp = code[3];
+            return true;
+        }
+        if ((back == 7 || back == 12 || back == 15) && memcmp(code, "\x48\x81\xec", 3) == 0 &&
+            memcmp(code + 7, "\x48\x89", 2) == 0 && (code[9] & 0x3f) == 0x2c) {
+            *above_sp = (u32)read_i32(code + 3);
             return true;
         }
     }
