@@ -73,15 +73,13 @@ static u64 find_block(struct jvm *jvm, const struct code_heap *heap, u64 pc)
     return 0;
 }
 
-bool code_cache_find(struct jvm *jvm, u64 pc, struct blob *blob)
+/* Freeing a block clears its flag, even when it is merged into the one before. */
+static bool read_blob(struct jvm *jvm, u64 address, struct blob *blob)
 {
     struct target *target = &jvm->target;
     const struct layout *layout = &jvm->layout;
-    const struct code_heap *heap = find_heap(jvm, pc);
-    u64 block = heap ? find_block(jvm, heap, pc) : 0;
-    u64 address = block + layout->block_size;
 
-    if (!block || !target_number(target, block + layout->block_used, 1))
+    if (!target_number(target, address - layout->block_size + layout->block_used, 1))
         return false;
     blob->address = address;
     blob->end = address + (u32)target_int(target, address + layout->blob_size);
@@ -92,7 +90,41 @@ bool code_cache_find(struct jvm *jvm, u64 pc, struct blob *blob)
     blob->identity = blob->is_nmethod
                          ? (u32)target_int(target, address + layout->nmethod_compile_id)
                          : target_pointer(target, address + layout->blob_name);
-    return address <= pc && pc < blob->end;
+    blob->first_epoch = target->epoch;
+    return true;
+}
+
+static bool is_same(const struct blob *one, const struct blob *other)
+{
+    return one->identity == other->identity && one->end == other->end;
+}
+
+bool code_cache_still_has(struct jvm *jvm, const struct blob *blob)
+{
+    struct blob now;
+
+    return read_blob(jvm, blob->address, &now) && is_same(blob, &now);
+}
+
+bool code_cache_find(struct jvm *jvm, u64 pc, struct blob *blob)
+{
+    const struct code_heap *heap = find_heap(jvm, pc);
+    u64 block = heap ? find_block(jvm, heap, pc) : 0;
+    struct blob *known;
+
+    if (!block || !read_blob(jvm, block + jvm->layout.block_size, blob) || pc < blob->address ||
+        pc >= blob->end)
+        return false;
+    known = map_get(&jvm->blobs, blob->address);
+    if (!known) {
+        known = xcalloc(1, sizeof(*known));
+        map_put(&jvm->blobs, blob->address, known);
+        jvm->cached_bytes += sizeof(*known);
+    }
+    if (blob->is_nmethod && is_same(known, blob))
+        blob->first_epoch = known->first_epoch;
+    *known = *blob;
+    return true;
 }
 
 static bool find_stub_name(struct jvm *jvm, const struct blob *blob, u64 pc, char *name)

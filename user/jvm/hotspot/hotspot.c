@@ -17,6 +17,7 @@ struct hotspot {
 
 static void empty_caches(struct jvm *jvm)
 {
+    map_free(&jvm->blobs, free);
     map_free(&jvm->sites, free);
     map_free(&jvm->methods, free);
     map_free(&jvm->strings, intern_free);

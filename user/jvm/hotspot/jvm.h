@@ -23,6 +23,7 @@ struct jvm {
     int heap_count;
 
     /* Caches, which refer to each other and are emptied together. */
+    struct map blobs;   /* by address */
     struct map sites;   /* by pc */
     struct map methods; /* by the address of the Method */
     struct map strings;

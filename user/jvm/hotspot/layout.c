@@ -14,19 +14,23 @@ struct wanted {
     size_t member;
     int first;
     int last;
+    bool optional;
 };
 
-#define SOME(member, type, field, first, last)                    \
+#define SOME(member, type, field, ...)                            \
     {                                                             \
-        type, field, offsetof(struct layout, member), first, last \
+        type, field, offsetof(struct layout, member), __VA_ARGS__ \
     }
 #define ALL(member, type, field) SOME(member, type, field, OLDEST_JDK, NEWEST_JDK)
+#define OPTIONAL(member, type, field) SOME(member, type, field, OLDEST_JDK, NEWEST_JDK, true)
 
 static const struct wanted wanted[] = {
     /* First, since it decides which of the others count. */
     ALL(major_version, "Abstract_VM_Version", "_vm_major_version"),
     ALL(heaps, "CodeCache", "_heaps"),
     ALL(call_stub_return, "StubRoutines", "_call_stub_return_address"),
+    OPTIONAL(archive_low, "MetaspaceObj", "_shared_metaspace_base"),
+    OPTIONAL(archive_high, "MetaspaceObj", "_shared_metaspace_top"),
     ALL(array_length, "GrowableArrayBase", "_len"),
     ALL(array_data, "GrowableArray<int>", "_data"),
     ALL(heap_memory, "CodeHeap", "_memory"),
@@ -157,7 +161,7 @@ enum layout_result layout_read(struct layout *layout, struct target *target,
         if (layout->version < wanted[i].first || layout->version > wanted[i].last)
             continue;
         *(u64 *)((char *)layout + wanted[i].member) = answers[i].value;
-        if (!answers[i].found) {
+        if (!answers[i].found && !wanted[i].optional) {
             snprintf(why, why_size, "its JVM does not describe %s%s%s", wanted[i].type,
                      *wanted[i].field ? "::" : "", wanted[i].field);
             return LAYOUT_UNKNOWN;

@@ -27,6 +27,7 @@ struct layout {
     int version;
 
     u64 major_version, heaps, call_stub_return;
+    u64 archive_low, archive_high; /* 0 in a JVM built without class data sharing */
     u64 array_length, array_data;
     u64 heap_memory, heap_segment_map, heap_segment_shift, space_low, space_high;
     u64 block_size, block_used;

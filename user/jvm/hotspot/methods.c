@@ -6,6 +6,7 @@
 #include "jvm/hotspot/stream.h"
 
 #define SYMBOL_SIZE 1024
+#define EVERY_EPOCH (~0ULL)
 #define HAS_LINE_TABLE 1
 #define LONG_LINE_ENTRY 0xff
 
@@ -41,6 +42,13 @@ static void tidy_class_name(char *name)
         *slash = '.';
 }
 
+/* Memory of the class data archive is never given to another class. */
+static bool is_archived(struct jvm *jvm, u64 address)
+{
+    return address >= target_pointer(&jvm->target, jvm->layout.archive_low) &&
+           address < target_pointer(&jvm->target, jvm->layout.archive_high);
+}
+
 static bool read_method(struct jvm *jvm, u64 address, struct method *method)
 {
     struct target *target = &jvm->target;
@@ -60,7 +68,7 @@ static bool read_method(struct jvm *jvm, u64 address, struct method *method)
         .bytecodes = constant + layout->constant_size,
         .size = target_number(target, constant + layout->constant_code_size, sizeof(u16)),
         .has_lines = target_number(target, constant + layout->constant_flags, 1) & HAS_LINE_TABLE,
-        .epoch = target->epoch,
+        .epoch = is_archived(jvm, address) ? EVERY_EPOCH : target->oldest_good_epoch,
     };
     if (read_pool_symbol(jvm, pool, pool + layout->pool_source_file, text))
         method->file = jvm_keep(jvm, text);

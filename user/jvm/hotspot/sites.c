@@ -106,14 +106,16 @@ const struct site *site_at(struct jvm *jvm, u64 pc, bool interrupted)
     site = map_get(&jvm->sites, key);
     if (site && target_is_current(&jvm->target, site->epoch))
         return site;
-    if (!code_cache_find(jvm, pc, &blob))
-        return jvm->target.gone ? site : NULL;
-    if (site && site->blob.address == blob.address && site->blob.identity == blob.identity) {
+    if (site && (code_cache_still_has(jvm, &site->blob) || jvm->target.gone)) {
         site->epoch = jvm->target.epoch;
         return site;
     }
     free(map_remove(&jvm->sites, key));
+    if (!code_cache_find(jvm, pc, &blob))
+        return NULL;
+    target_trust_since(&jvm->target, blob.first_epoch);
     site = read_site(jvm, &blob, pc, interrupted);
+    target_trust_since(&jvm->target, jvm->target.epoch);
     if (site)
         map_put(&jvm->sites, key, site);
     return site;

@@ -46,29 +46,30 @@ void target_serve(struct target *target, const struct stack_bytes *stack)
     target->sample_base = stack->base;
     target->budget = SAMPLE_BUDGET;
     if (stack->taken_ns >= target->epoch_ns) {
-        target->epoch++;
+        target->oldest_good_epoch = ++target->epoch;
         target->epoch_ns = now_ns();
     }
 }
 
 static const struct page *fetch_page(struct target *target, struct page **slot, u64 address)
 {
-    u8 bytes[TARGET_PAGE_SIZE];
-    ssize_t got = target->gone ? 0 : pread(target->fd, bytes, sizeof(bytes), (off_t)address);
+    ssize_t got = 0;
 
+    if (!*slot)
+        *slot = xcalloc(1, sizeof(**slot));
+    /* A page is read whole or not at all, so a failure leaves the old one as it was. */
+    if (!target->gone)
+        got = pread(target->fd, (*slot)->bytes, TARGET_PAGE_SIZE, (off_t)address);
     target->budget -= TARGET_PAGE_SIZE;
     /* A hole gives EIO; only an address space that has ended gives nothing. */
     if (got == 0) {
         target->gone = true;
-        return *slot && (*slot)->address == address ? *slot : NULL;
+        return (*slot)->address == address ? *slot : NULL;
     }
-    if (got != sizeof(bytes))
+    if (got != TARGET_PAGE_SIZE)
         return NULL;
-    if (!*slot)
-        *slot = xcalloc(1, sizeof(**slot));
     (*slot)->address = address;
     (*slot)->epoch = target->epoch;
-    memcpy((*slot)->bytes, bytes, sizeof(bytes));
     return *slot;
 }
 

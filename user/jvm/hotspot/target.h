@@ -17,6 +17,7 @@ struct target {
     int fd;
     bool gone;
     u64 epoch;
+    u64 oldest_good_epoch; /* the current one, but see target_trust_since() */
     i64 epoch_ns;
     i64 sample_ns;
     u64 sample_base;
@@ -34,7 +35,13 @@ void target_serve(struct target *target, const struct stack_bytes *stack);
 /* Whether what was derived from reads in `epoch` still holds. */
 INLINE bool target_is_current(const struct target *target, u64 epoch)
 {
-    return epoch == target->epoch || target->gone;
+    return epoch >= target->oldest_good_epoch || target->gone;
+}
+
+/* For reading what is known not to have changed since `epoch`. Undo with target->epoch. */
+INLINE void target_trust_since(struct target *target, u64 epoch)
+{
+    target->oldest_good_epoch = epoch;
 }
 
 bool target_read(struct target *target, u64 address, void *buffer, size_t size);

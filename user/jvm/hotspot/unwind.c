@@ -42,7 +42,14 @@ static void restart(struct walk *walk)
 
 static enum halt run(struct walk *walk, int most_steps)
 {
-    return machine_run(&walk->machine, walk->jvm, &walk->site->blob, most_steps);
+    struct target *target = &walk->jvm->target;
+    enum halt halt;
+
+    if (walk->site->blob.is_nmethod)
+        target_trust_since(target, walk->site->blob.first_epoch);
+    halt = machine_run(&walk->machine, walk->jvm, &walk->site->blob, most_steps);
+    target_trust_since(target, target->epoch);
+    return halt;
 }
 
 static bool move_to(struct walk *walk, struct word pc, struct word sp, struct word fp)
