@@ -128,7 +128,8 @@ static bool load_table(struct decoder *decoder)
         entry->on_ts = entry->ready_ts = decoder->ts - record->since_ns;
         map_put(&ids, record->who.id, decoder);
         column.bad |= !record->who.id || ids.count != decoder->table.count ||
-                      record->cpu >= decoder->run->cpu_limit || record->state == STATE_STOLEN;
+                      ids.count > TABLE_LIMIT || record->cpu >= decoder->run->cpu_limit ||
+                      record->state == STATE_STOLEN;
     }
     map_free(&ids, NULL);
     return !column.bad;

@@ -21,6 +21,7 @@
 #define OFFSET_LIMIT (3LL << 61)
 #define GROWTH_LIMIT (1LL << 56)
 #define COUNT_LIMIT (1LL << 56)
+#define TABLE_LIMIT (1 << 19)
 #define CPU_LIMIT 8192
 #define STACK_DEPTH_LIMIT 65536
 #define TEXT_LIMIT 65535
