@@ -11,7 +11,7 @@ const boxOf = (browser, name) =>
     const placed = page.graph.rows.flat().find(({ box }) => box.label.name === wanted);
     if (!placed) return null;
     const y = top + MARGIN + placed.box.depth * ROW_HEIGHT + 2 - page.graph.surface.top;
-    const share = placed.width / page.graph.rows[0][0].width;
+    const share = Number((placed.width / page.graph.rows[0][0].width).toFixed(3));
     return { x: Math.round(left + placed.x + placed.width - 4), y: Math.round(y), share };
   }, name);
 
@@ -77,7 +77,7 @@ async function keepsNamesText(browser) {
 
 async function regroups(browser) {
   await browser.choose("group", "none");
-  assert.equal((await boxOf(browser, "main")).share.toFixed(3), "0.667");
+  assert.equal((await boxOf(browser, "main")).share, 0.667);
   await browser.choose("order", "leaves");
   const [spin, main] = [await boxOf(browser, "spin"), await boxOf(browser, "main")];
   assert.ok(spin.y < main.y);
