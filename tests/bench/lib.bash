@@ -113,9 +113,10 @@ summarize() {
 
 # ratio NAME OTHER [REMARK]: of two medians in the last summary.
 ratio() {
-    awk -F '\t' -v a="$1" -v b="$2" -v remark="${3:+ ($3)}" '{median[$1] = $2} END {
+    awk -F '\t' -v a="$1" -v b="$2" -v remark="${3:+ ($3)}" '{median[$1] = $2; low[$1] = $3} END {
         if (median[a] > 0 && median[b] > 0)
-            printf "%s / %s: %.2fx%s\n", a, b, median[a] / median[b], remark
+            printf "%s / %s: %.2fx%s%s\n", a, b, median[a] / median[b],
+                (low[a] > 0 && low[b] > 0 ? "" : ", though an interval includes zero"), remark
         else
             printf "%s / %s: lost in the noise%s\n", a, b, remark
     }' "$TMP/medians"

@@ -40,7 +40,7 @@ END {
         sort_into(sorted, effect, name, n)
         printf "  %-34s %9.1f  %-22s %.1f%%\n", name, median(sorted, n),
             sprintf("%.1f to %.1f", sorted[k], sorted[n + 1 - k]), cpu_ns[name] / elapsed_us[name] / 10
-        print name "\t" median(sorted, n) >medians
+        print name "\t" median(sorted, n) "\t" sorted[k] >medians
     }
     sort_into(sorted, untraced, "", NR)
     printf "  untraced: %.0f; %d rounds\n", median(sorted, NR), n
