@@ -5,14 +5,6 @@
 #include "slots.h"
 #include "switch.h"
 
-/* The settings that the hook looks at. They are constants in its two plain forms. */
-struct features {
-    bool filtering;
-    bool idle;
-    bool histograms;
-    bool counters;
-};
-
 INLINE i64 stretch_length(const struct stretch *stretch)
 {
     return stretch->run_ns + stretch->queued_ns + stretch->rest_ns;
@@ -94,44 +86,82 @@ __noinline int count_missed(struct thread *thread, struct track *track, u32 epoc
     return 0;
 }
 
-INLINE void count_out(struct task_struct *prev, struct track *track, i64 now, u32 epoch,
-                      bool histograms)
+/* The arguments of the tracepoint, and its time. */
+struct switching {
+    const u64 *arguments;
+    i64 rq_clock;
+    i64 now;
+    u32 epoch;
+};
+
+#define PREV(arguments) ((struct task_struct *)(arguments)[1])
+#define NEXT(arguments) ((struct task_struct *)(arguments)[2])
+
+/* The scheduler has read the clock already, and its own totals are on this one. */
+INLINE struct switching switching_now(const u64 *arguments)
 {
-    struct slot *slot = slot_find(track->id, epoch);
-    struct moment moment = moment_leaving(prev, track, now);
+    i64 rq_clock = (i64)NEXT(arguments)->se.cfs_rq->rq->clock;
 
-    if (LIKELY(slot) && is_routine(track, &moment, epoch) && LIKELY(!track->parked)) {
-        struct stretch stretch = account_advance(&track->mark, &moment.reading);
-
-        add_run(slot, track, &stretch, STATE_RUN, prev->nvcsw, prev->nivcsw, histograms);
-        return;
-    }
-
-    struct thread *thread = thread_of(prev);
-
-    count_missed(thread, track, epoch);
-
-    struct moment unusual = moment_leaving(prev, track, now);
-
-    count_any(thread, track, &unusual, epoch);
+    return (struct switching){arguments, rq_clock, rq_clock + clocks.rq_offset,
+                              READ_ONCE(clocks.epoch)};
 }
 
-INLINE void count_in(struct task_struct *next, struct track *track, i64 now, i64 rq_clock,
-                     u32 epoch, bool histograms)
+/* These two count a routine switch. For any other, they do nothing and return false. */
+INLINE bool count_out(const struct switching *at, struct track *track, bool histograms)
 {
-    struct slot *slot = slot_claim(track->id, epoch);
-    struct moment moment = moment_arriving(next, track, now, rq_clock);
+    struct task_struct *prev = PREV(at->arguments);
+    struct slot *slot = slot_find(track->id, at->epoch);
+    struct moment moment = moment_leaving(prev, track, at->now);
 
-    if (LIKELY(slot) && is_routine(track, &moment, epoch) && LIKELY(!track->parked) &&
-        LIKELY(!quota_may_have_taken(next, track))) {
-        struct stretch stretch = account_advance(&track->mark, &moment.reading);
+    if (!slot || !is_routine(track, &moment, at->epoch) || track->parked ||
+        at->arguments[3] & TASK_DEAD || quota_matters(prev))
+        return false;
 
-        add_off(slot, track, &stretch, 0, next->se.nr_migrations, histograms);
-    } else {
-        struct moment unusual = moment;
+    struct stretch stretch = account_advance(&track->mark, &moment.reading);
 
-        count_any(thread_of(next), track, &unusual, epoch);
-    }
+    add_run(slot, track, &stretch, STATE_RUN, prev->nvcsw, prev->nivcsw, histograms);
+    track->state = leaving_state(prev, at->arguments[0], at->arguments[3], false);
+    return true;
+}
+
+INLINE bool count_in(const struct switching *at, struct track *track, struct slot *slot,
+                     bool histograms)
+{
+    struct task_struct *next = NEXT(at->arguments);
+    struct moment moment = moment_arriving(next, track, at->now, at->rq_clock);
+
+    if (!slot || !is_routine(track, &moment, at->epoch) || track->parked ||
+        quota_may_have_taken(next, track))
+        return false;
+
+    struct stretch stretch = account_advance(&track->mark, &moment.reading);
+
+    add_off(slot, track, &stretch, 0, next->se.nr_migrations, histograms);
+    track->state = STATE_RUN;
+    return true;
+}
+
+INLINE void count_unusual_out(const struct switching *at, struct track *track)
+{
+    struct task_struct *prev = PREV(at->arguments);
+    struct thread *thread = thread_of(prev);
+
+    count_missed(thread, track, at->epoch);
+
+    struct moment moment = moment_leaving(prev, track, at->now);
+
+    count_any(thread, track, &moment, at->epoch);
+    leave_cpu(prev, track,
+              leaving_state(prev, at->arguments[0], at->arguments[3], quota_holds(prev)), at->now);
+    if (track->state == STATE_DEAD)
+        life_bury(thread, track, track->mark.ts);
+}
+
+INLINE void count_unusual_in(const struct switching *at, struct track *track)
+{
+    struct moment moment = moment_arriving(NEXT(at->arguments), track, at->now, at->rq_clock);
+
+    count_any(thread_of(NEXT(at->arguments)), track, &moment, at->epoch);
     enter_cpu(track);
 }
 
@@ -147,59 +177,74 @@ INLINE void count_idle(bool was_idle, i64 now, u32 epoch)
     cpu->idle_since = max_i64(now, cpu->idle_since);
 }
 
-INLINE int count(const u64 *arguments, struct features with)
+/* Counts these sides of any switch. */
+static __noinline int count_sides(const u64 *arguments, u32 sides)
 {
-    struct task_struct *prev = (struct task_struct *)arguments[1];
-    struct task_struct *next = (struct task_struct *)arguments[2];
-    u32 sides = with.filtering ? filter_sides(prev->pid, next->pid) : SIDE_PREV | SIDE_NEXT;
-    bool idle_edge = with.idle && (!prev->pid || !next->pid);
+    struct switching at = switching_now(arguments);
+    struct track *track = sides & SIDE_PREV ? confirm(PREV(arguments)) : NULL;
 
-    if (LIKELY(!sides && !idle_edge))
-        return 0;
-
-    /* The scheduler has read the clock already, and its own totals are on this one. */
-    i64 rq_clock = (i64)next->se.cfs_rq->rq->clock;
-    i64 now = rq_clock + clocks.rq_offset;
-    u32 epoch = READ_ONCE(clocks.epoch);
-
-    if (idle_edge)
-        count_idle(!prev->pid, now, epoch);
-
-    struct track *track = sides & SIDE_PREV ? confirm(prev, with.filtering) : NULL;
-
-    if (with.counters && sides)
-        slot_count_events(track ? track->id : 0, epoch);
-    if (LIKELY(track)) {
-        count_out(prev, track, now, epoch, with.histograms);
-
-        enum state state = leaving_state(prev, arguments[0], arguments[3]);
-
-        leave_cpu(prev, track, state, now);
-        if (UNLIKELY(state == STATE_DEAD))
-            life_bury(thread_of(prev), track, track->mark.ts);
-    }
-    track = sides & SIDE_NEXT ? confirm(next, with.filtering) : NULL;
-    if (LIKELY(track))
-        count_in(next, track, now, rq_clock, epoch, with.histograms);
+    if (settings.counters)
+        slot_count_events(track ? track->id : 0, at.epoch);
+    if (track && !count_out(&at, track, settings.histograms))
+        count_unusual_out(&at, track);
+    track = sides & SIDE_NEXT ? confirm(NEXT(arguments)) : NULL;
+    if (track && !count_in(&at, track, slot_claim(track->id, at.epoch), settings.histograms))
+        count_unusual_in(&at, track);
     return 0;
 }
 
-/* The arguments are: preempt, prev, next, prev_state. The loader picks one of the three forms. */
+/*
+ * The same for the usual case, in a straight line. The compiler cannot move rare branches aside in
+ * BPF, and the hook runs from a cold instruction cache, where each jump costs.
+ */
+INLINE int count_sides_quickly(const u64 *arguments, u32 sides)
+{
+    struct switching at = switching_now(arguments);
+    struct track *track;
+
+    if (sides & SIDE_PREV && PREV(arguments)->pid) {
+        track = track_quickly(PREV(arguments));
+        if (!track || !count_out(&at, track, false))
+            goto unusual;
+    }
+    sides &= SIDE_NEXT;
+    if (sides && NEXT(arguments)->pid) {
+        track = track_quickly(NEXT(arguments));
+        if (!track || !count_in(&at, track, slot_find(track->id, at.epoch), false))
+            goto unusual;
+    }
+    return 0;
+unusual:
+    return count_sides(arguments, sides);
+}
+
+/* The loader attaches one of these three. The arguments are preempt, prev, next and prev_state. */
 SEC("tp_btf/sched_switch")
 int count_all(u64 *arguments)
 {
-    return count(arguments, (struct features){0});
+    return count_sides_quickly(arguments, SIDE_PREV | SIDE_NEXT);
 }
 
 SEC("tp_btf/sched_switch")
 int count_selected(u64 *arguments)
 {
-    return count(arguments, (struct features){.filtering = true});
+    u32 sides = filter_sides(PREV(arguments)->pid, NEXT(arguments)->pid);
+
+    return sides ? count_sides_quickly(arguments, sides) : 0;
 }
 
+/* With idle time, more histograms or perf events. */
 SEC("tp_btf/sched_switch")
 int count_more(u64 *arguments)
 {
-    return count(arguments, (struct features){settings.filtering, settings.idle,
-                                              settings.histograms, settings.counters != 0});
+    u32 prev_tid = PREV(arguments)->pid;
+    u32 next_tid = NEXT(arguments)->pid;
+    u32 sides = settings.filtering ? filter_sides(prev_tid, next_tid) : SIDE_PREV | SIDE_NEXT;
+
+    if (settings.idle && (!prev_tid || !next_tid)) {
+        struct switching at = switching_now(arguments);
+
+        count_idle(!prev_tid, at.now, at.epoch);
+    }
+    return sides ? count_sides(arguments, sides) : 0;
 }

@@ -23,11 +23,11 @@ INLINE u32 filter_sides(u32 prev_tid, u32 next_tid)
 }
 
 /* Confirms the bitmap's answer. In a timeline, a thread that is not watched has a track too. */
-INLINE struct track *confirm(struct task_struct *task, bool filtering)
+INLINE struct track *confirm(struct task_struct *task)
 {
     struct track *track = track_of(task);
 
-    if (filtering && UNLIKELY(!track || !track->watched))
+    if (settings.filtering && UNLIKELY(!track || !track->watched))
         bit_tidy(task->pid);
     return track;
 }
@@ -84,10 +84,10 @@ INLINE i64 throttled_part(const struct thread *thread, const struct track *track
 }
 
 /* Older kernels pass the state that a thread asked for even when a signal kept it runnable. */
-INLINE enum state leaving_state(struct task_struct *prev, bool preempt, u32 prev_state)
+INLINE enum state leaving_state(struct task_struct *prev, bool preempt, u32 prev_state, bool held)
 {
     if (UNLIKELY(preempt) || UNLIKELY(!prev_state) || UNLIKELY(!prev->__state))
-        return quota_holds(prev) ? STATE_THROTTLED : STATE_WAIT;
+        return held ? STATE_THROTTLED : STATE_WAIT;
     return state_from_bits(prev_state);
 }
 

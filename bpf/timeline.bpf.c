@@ -141,8 +141,8 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
     if (!cpu)
         return 0;
 
-    struct track *out = confirm(prev, settings.filtering);
-    struct track *in = confirm(next, settings.filtering);
+    struct track *out = confirm(prev);
+    struct track *in = confirm(next);
     u32 number = bpf_get_smp_processor_id();
     u32 epoch = READ_ONCE(clocks.epoch);
     i64 rq_clock = (i64)next->se.cfs_rq->rq->clock;
@@ -154,7 +154,7 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
         .ts = now,
         .prev = id_on_cpu(prev, out, number),
         .next = id_on_cpu(next, in, number),
-        .prev_state = leaving_state(prev, preempt, prev_state),
+        .prev_state = leaving_state(prev, preempt, prev_state, quota_holds(prev)),
         .voluntary = !preempt && prev_state,
     };
 
