@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "jvm/hotspot/x86.h"
+#include "stacks/machine.h"
 
 static struct frame stub_frame(const char *name)
 {
@@ -11,10 +11,11 @@ static struct frame stub_frame(const char *name)
 
 static bool follows_call(struct jvm *jvm, u64 pc)
 {
-    u8 before[X86_LONGEST_CALL];
+    u8 before[CODE_NEAR];
+    u64 callee;
 
     return target_read(&jvm->target, pc - sizeof(before), before, sizeof(before)) &&
-           x86_ends_in_call(before);
+           machine_is_call(before, pc, &callee);
 }
 
 static void read_nmethod_site(struct jvm *jvm, u64 pc, bool interrupted, struct site *site,

@@ -1,6 +1,6 @@
 #include "jvm/hotspot/unwind.h"
 
-#include "jvm/hotspot/machine.h"
+#include "jvm/hotspot/emulator.h"
 #include "jvm/hotspot/methods.h"
 #include "jvm/hotspot/sites.h"
 
@@ -22,22 +22,22 @@ struct walk {
     const struct stack_bytes *stack;
     frame_taker *take;
     void *context;
-    struct machine machine;
+    struct emulator emulator;
 };
 
 static struct word reg(const struct walk *walk, enum x86_register which)
 {
-    return walk->machine.registers[which];
+    return walk->emulator.registers[which];
 }
 
 static struct word load(const struct walk *walk, struct word base, i64 offset)
 {
-    return machine_load(&walk->machine, word_plus(base, offset));
+    return emulator_load(&walk->emulator, word_plus(base, offset));
 }
 
 static void restart(struct walk *walk)
 {
-    machine_start(&walk->machine, walk->cursor, walk->stack);
+    emulator_start(&walk->emulator, walk->cursor, walk->stack);
 }
 
 static enum halt run(struct walk *walk, int most_steps)
@@ -47,7 +47,7 @@ static enum halt run(struct walk *walk, int most_steps)
 
     if (walk->site->blob.is_nmethod)
         target_trust_since(target, walk->site->blob.first_epoch);
-    halt = machine_run(&walk->machine, walk->jvm, &walk->site->blob, most_steps);
+    halt = emulator_run(&walk->emulator, walk->jvm, &walk->site->blob, most_steps);
     target_trust_since(target, target->epoch);
     return halt;
 }
@@ -132,8 +132,8 @@ static bool leave_interpreter(struct walk *walk)
     if ((halt == HALT_RETURN || halt == HALT_JUMP_AWAY) && leave_by_top(walk))
         return true;
     if (halt == HALT_CALL && (interrupted || walk->site->follows_call))
-        halt = run(walk, walk->machine.steps + INTRINSIC_STEPS);
-    target = walk->machine.jump_target;
+        halt = run(walk, walk->emulator.steps + INTRINSIC_STEPS);
+    target = walk->emulator.jump_target;
     if (halt == HALT_JUMP_REGISTER && target.known && code_cache_holds(walk->jvm, target.value))
         return move_to_java(walk, target, reg(walk, RSP), reg(walk, RBP));
     if (!interrupted)
@@ -152,7 +152,7 @@ static bool leave_compiled(struct walk *walk)
     do
         halt = run(walk, METHOD_STEPS);
     while (halt == HALT_LEAVE ||
-           (halt == HALT_CALL && !nmethod_describes(walk->jvm, &site->nmethod, walk->machine.pc)));
+           (halt == HALT_CALL && !nmethod_describes(walk->jvm, &site->nmethod, walk->emulator.pc)));
     if (halt == HALT_RETURN)
         return leave_by_top(walk);
     if ((halt == HALT_JUMP_AWAY && leave_by_top(walk)) || leave_fixed_frame(walk))
@@ -188,7 +188,7 @@ static bool run_out_of_stub(struct walk *walk)
     if (halt == HALT_JUMP_REGISTER && walk->site->kind == SITE_ADAPTER)
         return move_to_java(walk, pc, reg(walk, R13), reg(walk, RBP));
     /* A handler of exceptions is entered with the return address popped into rdx. */
-    if (halt == HALT_JUMP_REGISTER && walk->machine.last_popped == RDX)
+    if (halt == HALT_JUMP_REGISTER && walk->emulator.last_popped == RDX)
         return move_to_java(walk, load(walk, sp, -8), sp, reg(walk, RBP));
     /* Only stubs are called from C++. */
     if (halt == HALT_RETURN && !walk->site->blob.is_nmethod &&
@@ -219,8 +219,10 @@ static bool leave(struct walk *walk)
         /* rbp already points at the frame of the wrapper that entered the continuation. */
         return leave_by_link(walk, reg(walk, RBP));
     case SITE_WRAPPER:
-        /* The wrapper that enters a continuation has a frame of varying size. */
-        return interrupted ? run_out_of_stub(walk) : leave_by_link(walk, reg(walk, RBP));
+        if (interrupted)
+            return run_out_of_stub(walk);
+        /* By rbp first: the wrapper that enters a continuation has a frame of varying size. */
+        return leave_by_link(walk, reg(walk, RBP)) || leave_fixed_frame(walk);
     default:
         return (!interrupted && leave_fixed_frame(walk)) || run_out_of_stub(walk);
     }
@@ -245,7 +247,7 @@ enum step unwind_step(struct jvm *jvm, struct cursor *cursor, const struct stack
 {
     struct walk walk;
 
-    /* Not an initialiser, which would clear the machine's stores for every frame. */
+    /* Not an initialiser, which would clear the emulator's stores for every frame. */
     walk.jvm = jvm;
     walk.site = site_at(jvm, cursor->pc, cursor->interrupted);
     walk.cursor = cursor;

@@ -186,17 +186,3 @@ bool x86_decode(const u8 bytes[X86_LONGEST], struct instruction *instruction)
     instruction->length = reader.at;
     return form != '!' && reader.at <= X86_LONGEST;
 }
-
-bool x86_ends_in_call(const u8 bytes[X86_LONGEST_CALL])
-{
-    for (int length = 2; length <= X86_LONGEST_CALL; length++) {
-        u8 padded[X86_LONGEST] = {0};
-        struct instruction instruction;
-
-        memcpy(padded, bytes + X86_LONGEST_CALL - length, length);
-        if (x86_decode(padded, &instruction) && instruction.length == length &&
-            (instruction.opcode == 0xe8 || (instruction.opcode == 0xff && instruction.reg == 2)))
-            return true;
-    }
-    return false;
-}

@@ -4,8 +4,8 @@
 #include "types.h"
 
 #define X86_LONGEST 15
-#define X86_LONGEST_CALL 6
 
+/* As instructions number them. */
 enum x86_register {
     RAX,
     RCX,
@@ -40,6 +40,3 @@ struct instruction {
 
 /* False for what is no instruction. */
 bool x86_decode(const u8 bytes[X86_LONGEST], struct instruction *instruction);
-
-/* Whether these bytes can be read as ending with a call. */
-bool x86_ends_in_call(const u8 bytes[X86_LONGEST_CALL]);

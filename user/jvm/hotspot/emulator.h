@@ -11,7 +11,7 @@
 #include "jvm/hotspot/code_cache.h"
 #include "jvm/hotspot/x86.h"
 
-#define MACHINE_STORES 64
+#define EMULATOR_STORES 64
 
 /* A value that may be unknown. */
 struct word {
@@ -19,7 +19,7 @@ struct word {
     bool known;
 };
 
-struct machine {
+struct emulator {
     const struct stack_bytes *stack;
     u64 pc;
     struct word registers[NO_REGISTER + 1];
@@ -31,7 +31,7 @@ struct machine {
     struct {
         u64 address;
         struct word word;
-    } stores[MACHINE_STORES];
+    } stores[EMULATOR_STORES];
 };
 
 /* Why it stopped. It can be run on after the first two. */
@@ -46,15 +46,15 @@ enum halt {
     HALT_NONE,
 };
 
-void machine_start(struct machine *machine, const struct cursor *cursor,
-                   const struct stack_bytes *stack);
+void emulator_start(struct emulator *emulator, const struct cursor *cursor,
+                    const struct stack_bytes *stack);
 
 /* Runs within `blob`, for at most `most_steps` instructions since the start. */
-enum halt machine_run(struct machine *machine, struct jvm *jvm, const struct blob *blob,
-                      int most_steps);
+enum halt emulator_run(struct emulator *emulator, struct jvm *jvm, const struct blob *blob,
+                       int most_steps);
 
 /* The stack, as the instructions so far have left it. */
-struct word machine_load(const struct machine *machine, struct word address);
+struct word emulator_load(const struct emulator *emulator, struct word address);
 
 INLINE struct word word_plus(struct word word, u64 amount)
 {
