@@ -32,6 +32,7 @@ pause_line() {
 }
 
 @test "any decorators give the same operations" {
+    # shellcheck disable=SC2054 # the commas are for the JVM
     local sets=(none time utctime,level uptime,tags timemillis,pid uptimemillis,tid timenanos
         time,utctime,uptime,timemillis,uptimemillis,timenanos,uptimenanos,hostname,pid,tid,level,tags)
     local options=()

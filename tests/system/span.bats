@@ -46,6 +46,13 @@ has_span() {
     assert_json "$OUT" 'of("op")[] | .name == "sleep" and .dur_ns >= 2e6'
 }
 
+@test "without the privilege to probe, the message names it" {
+    start_waiting "$WORKLOADS/spans" 1 wait
+    run -1 setpriv --reuid=65534 --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon \
+        /dev/stdin gc -p "$PID" --span nap=nap,return <"$TIDEMARK"
+    [[ ${lines[0]} == *"cannot put probes on process $PID"*CAP_SYS_PTRACE ]]
+}
+
 @test "a span that cannot be is refused" {
     start_waiting "$WORKLOADS/spans" 1 wait
     assert_refused 1 "--span x: no selected process has the function 'snooze'" gc -p "$PID" --span x=snooze,return

@@ -11,7 +11,7 @@
 struct lines;
 
 /* "-" is standard input. Returns 0 or a negative errno, and prints nothing. */
-int lines_open(struct lines **lines, const char *path);
+int lines_open(struct lines **result, const char *path);
 void lines_close(struct lines *lines);
 
 /* Gives the next whole line, with its end. Returns 1, 0 when there is none now, or FAILED. */

@@ -19,7 +19,7 @@ struct log_reader;
  * Opens options->paths.items[index], and the rotated files before it that are not named too.
  * `options` must outlive the reader. Returns 0 or FAILED, which includes that it is no GC log.
  */
-int log_reader_open(struct log_reader **reader, const struct log_options *options, size_t index);
+int log_reader_open(struct log_reader **result, const struct log_options *options, size_t index);
 void log_reader_close(struct log_reader *reader);
 
 /* Gives the next operation, valid until the next call. Returns 1, 0 for none now, or FAILED. */

@@ -1,5 +1,6 @@
 #include "jvm/ops/binary.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
@@ -129,11 +130,12 @@ static char *path_to(i32 pid, const char *range, const char *name)
     return xasprintf("/proc/%d/root%s", pid, name);
 }
 
-void binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, const char *path),
+bool binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, const char *path),
                         void *context)
 {
     char *maps = xasprintf("/proc/%d/maps", pid);
     FILE *file = fopen(maps, "re");
+    bool allowed = file || errno != EACCES;
     char *line = NULL;
     size_t size = 0;
     bool more = file;
@@ -154,4 +156,5 @@ void binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, c
         fclose(file);
     free(line);
     free(maps);
+    return allowed;
 }

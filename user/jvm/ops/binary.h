@@ -36,6 +36,7 @@ const char *binary_probe(const struct binary *binary, const char *provider, cons
 /*
  * Gives each file that a process has mapped as code, until `each` returns false. `name` is the
  * path that the process knows; `path` reaches the same file from here, even if it was deleted.
+ * False if the process may not be looked into.
  */
-void binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, const char *path),
+bool binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, const char *path),
                         void *context);

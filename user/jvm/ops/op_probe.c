@@ -110,7 +110,7 @@ static void enter(struct op_probe *self, const struct identity *who, bool born)
         process->threads++;
     }
     if (!born && is_worth_a_look(self, who->comm, first))
-        watcher_add(self->watcher, who->pid);
+        watcher_add(self->watcher, who->pid, !strcmp(who->comm, VM_THREAD));
 }
 
 static void observe(struct probe *probe, const struct event *event)
@@ -181,7 +181,7 @@ static void add_listed(void *context, const void *record)
 
     if (thread->pid > 0 && thread->pid != live_program_pid(self->live) &&
         is_worth_a_look(self, thread->comm, thread->pid != self->last_listed))
-        watcher_add(self->watcher, thread->pid);
+        watcher_add(self->watcher, thread->pid, !strcmp(thread->comm, VM_THREAD));
     self->last_listed = thread->pid;
 }
 
@@ -245,6 +245,8 @@ static void finish(struct probe *probe, i64 ts)
     self->finished = true;
     catch_up(probe, ts);
     watcher_stop(self->watcher);
+    if (watcher_findings(self->watcher).refused)
+        return;
     if (spans_found(self) && unfinished)
         log_note("%lld of the spans that began had not ended, and %s left out", unfinished,
                  unfinished == 1 ? "is" : "are");

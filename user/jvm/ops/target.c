@@ -1,5 +1,7 @@
 #include "jvm/ops/target.h"
 
+#include <errno.h>
+
 #include "op_messages.h"
 #include "tidemark.skel.h"
 
@@ -59,9 +61,10 @@ static bool try_jvm(void *context, const char *name, const char *path)
     return false;
 }
 
-void target_find_jvm(struct site_context *context, struct target *target, bool from_birth)
+bool target_find_jvm(struct site_context *context, struct target *target, bool from_birth)
 {
-    binary_each_mapped(target->links.pid, try_jvm, &(struct search){context, target, from_birth});
+    return binary_each_mapped(target->links.pid, try_jvm,
+                              &(struct search){context, target, from_birth});
 }
 
 void target_expect_jvm(struct site_context *context, struct target *target, const char *launcher)
@@ -164,8 +167,8 @@ void target_find_spans(struct site_context *context, struct target *target, cons
         return;
     if (program)
         try_spans(&search, program, program);
-    else
-        binary_each_mapped(target->links.pid, try_spans, &search);
+    else if (!binary_each_mapped(target->links.pid, try_spans, &search))
+        target->links.error = EACCES;
 }
 
 bool target_lacks_spans(const struct site_context *context, const struct target *target)

@@ -27,8 +27,8 @@ struct target {
     u32 execs;
 };
 
-/* Looks for a JVM among the mapped files. */
-void target_find_jvm(struct site_context *context, struct target *target, bool from_birth);
+/* Looks for a JVM among the mapped files. False if that is not allowed. */
+bool target_find_jvm(struct site_context *context, struct target *target, bool from_birth);
 
 /* Probes the libjvm.so that this java launcher, a path from here, is going to load. */
 void target_expect_jvm(struct site_context *context, struct target *target, const char *launcher);

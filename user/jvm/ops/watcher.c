@@ -35,6 +35,7 @@ struct order {
     i32 pid;
     enum {
         ORDER_ADD,
+        ORDER_ADD_JVM,
         ORDER_REMOVE,
         ORDER_ENDED
     } what;
@@ -99,10 +100,12 @@ static void check_refusal(struct watcher *watcher, struct links *links)
     if (!error || error == ESRCH || watcher->refused)
         return;
     watcher->refused = true;
-    log_note("cannot put probes on process %d (%s), so its operations are missing: %s", links->pid,
-             strerror(error),
-             error == EACCES || error == EPERM ? "run as root, or use --gc-log"
-                                               : "--verbose says more");
+    log_note(
+        "cannot put probes on process %d (%s), so its operations are missing: %s", links->pid,
+        strerror(error),
+        error == EACCES || error == EPERM
+            ? "run as root, or add CAP_SYS_ADMIN and, for another user's process, CAP_SYS_PTRACE"
+            : "--verbose says more");
 }
 
 static void find_spans(struct watcher *watcher, struct process *process)
@@ -138,10 +141,10 @@ static int on_hint(void *context, void *data, size_t size)
 
     struct process *process = process_of(watcher, hint->pid);
 
-    if (hint->hint == HINT_JVM)
-        target_find_jvm(&watcher->context, &process->target, true);
-    else
+    if (hint->hint != HINT_JVM)
         target_exec(&process->target);
+    else if (!target_find_jvm(&watcher->context, &process->target, true))
+        process->target.links.error = EACCES;
     if (hint->hint == HINT_JAVA)
         expect_jvm(watcher, &process->target);
     process->retry_ns = 0;
@@ -154,9 +157,11 @@ static void obey(struct watcher *watcher, const struct order *order)
 {
     struct process *process;
 
-    if (order->what == ORDER_ADD) {
+    if (order->what <= ORDER_ADD_JVM) {
         process = process_of(watcher, order->pid);
-        target_find_jvm(&watcher->context, &process->target, false);
+        if (!target_find_jvm(&watcher->context, &process->target, false) &&
+            order->what == ORDER_ADD_JVM)
+            process->target.links.error = EACCES;
         find_spans(watcher, process);
     } else if ((process = map_remove(&watcher->processes, order->pid))) {
         watcher->lull_at = now_ns() + LULL_NS;
@@ -276,9 +281,9 @@ static void give_order(struct watcher *watcher, struct order order)
     eventfd_write(watcher->wake_fd, 1);
 }
 
-void watcher_add(struct watcher *watcher, i32 pid)
+void watcher_add(struct watcher *watcher, i32 pid, bool is_jvm)
 {
-    give_order(watcher, (struct order){pid, ORDER_ADD});
+    give_order(watcher, (struct order){pid, is_jvm ? ORDER_ADD_JVM : ORDER_ADD});
 }
 
 void watcher_remove(struct watcher *watcher, i32 pid, bool ended)

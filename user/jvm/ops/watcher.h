@@ -19,8 +19,8 @@ void watcher_free(struct watcher *watcher);
 /* Before the start: a process that is about to exec `program`, a name as execvp() takes it. */
 void watcher_expect(struct watcher *watcher, i32 pid, const char *program);
 
-/* A process is selected, or no longer is. */
-void watcher_add(struct watcher *watcher, i32 pid);
+/* A process is selected, or no longer is. Without `is_jvm` it may still be one. */
+void watcher_add(struct watcher *watcher, i32 pid, bool is_jvm);
 void watcher_remove(struct watcher *watcher, i32 pid, bool ended);
 
 /* Probes what it has been told of so far, and goes on in its thread. Returns 0 or FAILED. */
