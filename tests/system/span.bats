@@ -47,6 +47,7 @@ has_span() {
 }
 
 @test "without the privilege to probe, the message names it" {
+    is_sanitized && skip "the leak checker needs to trace its own process"
     start_waiting "$WORKLOADS/spans" 1 wait
     run -1 setpriv --reuid=65534 --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon \
         /dev/stdin gc -p "$PID" --span nap=nap,return <"$TIDEMARK"

@@ -130,15 +130,25 @@ static char *path_to(i32 pid, const char *range, const char *name)
     return xasprintf("/proc/%d/root%s", pid, name);
 }
 
+/* CAP_PERFMON may show a process's maps, but not its files. */
+static bool may_look_into(i32 pid)
+{
+    char root[32];
+    struct stat status;
+
+    snprintf(root, sizeof(root), "/proc/%d/root", pid);
+    return !stat(root, &status) || errno != EACCES;
+}
+
 bool binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, const char *path),
                         void *context)
 {
     char *maps = xasprintf("/proc/%d/maps", pid);
     FILE *file = fopen(maps, "re");
-    bool allowed = file || errno != EACCES;
+    bool allowed = may_look_into(pid);
     char *line = NULL;
     size_t size = 0;
-    bool more = file;
+    bool more = file && allowed;
 
     while (more && getline(&line, &size, file) > 0) {
         char *name = strchr(line, '/');

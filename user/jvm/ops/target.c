@@ -25,7 +25,8 @@ static const char *base_name(const char *path)
 /* Whether this is the first time that the process is probed for this purpose in this file. */
 static bool claim(struct target *target, const struct binary *binary, u64 purpose)
 {
-    vec_for_each (site, &target->sites) {
+    for (size_t i = 0; i < target->sites.count; i++) {
+        const struct site *site = &target->sites.items[i];
         if (site->device == binary->status.st_dev && site->inode == binary->status.st_ino &&
             site->purpose == purpose)
             return false;
