@@ -42,8 +42,7 @@ int main(int argc, char **argv)
 
     if (argc != 2 || !bpf)
         errx(2, "usage: variants empty|MS");
-    bpf_object__for_each_program(program, bpf->obj)
-    {
+    bpf_object__for_each_program (program, bpf->obj) {
         bpf_program__set_autoload(program, (program == bpf->progs.empty) == empty);
     }
     if (variants_bpf__load(bpf) || variants_bpf__attach(bpf))

@@ -64,7 +64,7 @@ is_off_cpu() {
 }
 
 is_frozen() {
-    [ -z "$(grep -L '^State:.T' "/proc/$1"/task/*/status)" ] && ! grep -q running "/proc/$1"/task/*/syscall
+    ! grep -q '^State:.[^T]' "/proc/$1"/task/*/status && ! grep -q running "/proc/$1"/task/*/syscall
 }
 
 # freeze PID: stops the process, so that the kernel's counters for it stand still.
