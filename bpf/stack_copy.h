@@ -173,6 +173,11 @@ INLINE void copy_stack(struct copy *copy, struct task_struct *task, struct exten
              reach == REACH_REMOTE ? copy_remote_piece : copy_current_piece, copy, 0);
 }
 
+INLINE void save_registers(u64 registers[SAVED_REGISTER_WORDS], struct task_struct *task)
+{
+    bpf_probe_read_kernel(registers, SAVED_REGISTER_WORDS * sizeof(u64), user_registers(task));
+}
+
 /* Returns whether the loader has yet to hear of this image. */
 INLINE bool describe_process(struct stack_record *record, struct task_struct *task)
 {
@@ -192,7 +197,7 @@ INLINE bool describe_process(struct stack_record *record, struct task_struct *ta
         .start_stack = mm->start_stack,
         .end_code = mm->end_code,
     };
-    bpf_probe_read_kernel(record->registers, sizeof(record->registers), user_registers(task));
+    save_registers(record->registers, task);
 
     u64 key = record->image.id + record->image.version;
 
@@ -219,9 +224,12 @@ INLINE u64 record_begin(struct bpf_dynptr *reserved, void *context, struct task_
         return 0;
     }
 
-    i64 bytes = context ? bpf_get_stack(context, record->kernel, sizeof(record->kernel), 0)
-                        : bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);
+    i64 bytes = 0;
 
+    if (context)
+        bytes = bpf_get_stack(context, record->kernel, sizeof(record->kernel), 0);
+    else if (!(occasion->flags & RECORD_USER_ONLY))
+        bytes = bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0);
     record->kernel_depth = (u64)max_i64(bytes, 0) / sizeof(u64);
     record->ts = occasion->ts;
     record->since = occasion->since;

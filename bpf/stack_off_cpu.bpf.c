@@ -40,13 +40,61 @@ INLINE struct occasion on_leaving(const struct track *track)
     return (struct occasion){track->mark.ts + 1, track->mark.ts, 1, track->id, track->state};
 }
 
-static __noinline int leave(void *context, struct task_struct *task, struct track *track)
+/* One in N, where N of them would make a long stretch; 0 for the others. */
+INLINE i64 draw_weight(u32 length)
+{
+    u32 n = (LONG_STRETCH_NS + length) / (length + 1);
+
+    return bpf_get_prandom_u32() % n ? 0 : n;
+}
+
+/* Ends a thread's stretch at `ts`. Returns how many short ones it has now had in a row. */
+INLINE u32 end_stretch(struct task_struct *task, struct thread *thread, u64 id, i64 ts, u8 flags)
+{
+    union mark mark = {.word = __sync_lock_test_and_set(&thread->stack_mark, 0)};
+    i64 length = (i64)MARK_TIME(ts - mark.left);
+    bool is_short = length < LONG_STRETCH_NS;
+
+    if (mark.stash != NO_STASH) {
+        struct occasion occasion = {
+            ts - 1, ts - length, is_short ? draw_weight(length) : 1, id, mark.state, flags,
+        };
+
+        if (occasion.weight)
+            stash_send(mark.stash, task, &occasion);
+        stash_release(mark.stash);
+    }
+    return is_short ? mark.streak + (mark.streak < SHORT_STREAK) : 0;
+}
+
+static __noinline int come_back(struct task_struct *task, struct track *track)
 {
     struct thread *thread = thread_of(task);
 
-    if (!thread)
-        return 0;
+    if (thread) {
+        union mark mark = {.streak = end_stretch(task, thread, track->id, track->mark.ts, 0)};
 
+        thread->stack_mark = mark.word;
+    }
+    return 0;
+}
+
+/* The kernel skips the hooks for some switches. Of a return missed so, the user stack is left. */
+static __noinline int make_up_return(struct task_struct *task, struct thread *thread, u64 id)
+{
+    union mark mark = {.word = thread->stack_mark};
+    i64 arrived = (i64)task->sched_info.last_arrival + clocks.rq_offset;
+
+    /* The two clocks can disagree by more than a short stretch. */
+    if (MARK_TIME(mark.left - arrived) < LONG_STRETCH_NS)
+        arrived += (i64)MARK_TIME(mark.left - arrived);
+    end_stretch(task, thread, id, arrived, RECORD_USER_ONLY);
+    return 0;
+}
+
+static __noinline int leave(void *context, struct task_struct *task, struct track *track,
+                            struct thread *thread)
+{
     union mark before = {.word = thread->stack_mark};
     union mark mark = {
         .streak = before.streak, .state = track->state, .left = MARK_TIME(track->mark.ts)};
@@ -62,45 +110,7 @@ static __noinline int leave(void *context, struct task_struct *task, struct trac
     } else if (!stack_sweep_wanted) {
         stack_sweep_wanted = true;
     }
-    /* It still has a stash if it was out of the selection when it returned. */
-    if (UNLIKELY(before.stash)) {
-        before.word = __sync_lock_test_and_set(&thread->stack_mark, 0);
-        stash_release(before.stash);
-    }
     thread->stack_mark = mark.word;
-    return 0;
-}
-
-/* One in N, where N of them would make a long stretch; 0 for the others. */
-INLINE i64 draw_weight(u32 length)
-{
-    u32 n = (LONG_STRETCH_NS + length) / (length + 1);
-
-    return bpf_get_prandom_u32() % n ? 0 : n;
-}
-
-static __noinline int come_back(struct task_struct *task, struct track *track)
-{
-    struct thread *thread = thread_of(task);
-
-    if (!thread)
-        return 0;
-
-    union mark mark = {.word = __sync_lock_test_and_set(&thread->stack_mark, 0)};
-    i64 length = (i64)MARK_TIME(track->mark.ts - mark.left);
-    bool is_short = length < LONG_STRETCH_NS;
-
-    if (mark.stash != NO_STASH) {
-        struct occasion occasion = {track->mark.ts - 1, track->mark.ts - length,
-                                    is_short ? draw_weight(length) : 1, track->id, mark.state};
-
-        if (occasion.weight)
-            stash_send(mark.stash, task, &occasion);
-        stash_release(mark.stash);
-    }
-    if (is_short)
-        thread->stack_mark =
-            (union mark){.streak = mark.streak + (mark.streak < SHORT_STREAK)}.word;
     return 0;
 }
 
@@ -109,9 +119,13 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(stack_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
     struct track *track = selected_track(prev);
+    struct thread *thread = track && track->state != STATE_RUN ? thread_of(prev) : NULL;
 
-    if (track && track->state != STATE_RUN)
-        leave(ctx, prev, track);
+    if (thread) {
+        if (UNLIKELY((union mark){.word = thread->stack_mark}.stash))
+            make_up_return(prev, thread, track->id);
+        leave(ctx, prev, track, thread);
+    }
     track = selected_track(next);
     if (track)
         come_back(next, track);
@@ -130,7 +144,7 @@ int BPF_PROG(stack_birth, struct task_struct *task)
 
     struct occasion occasion = on_leaving(track);
 
-    occasion.flags = task->pid != task->tgid ? RECORD_AT_ENTRY : 0;
+    occasion.flags = RECORD_USER_ONLY | (task->pid != task->tgid ? RECORD_AT_ENTRY : 0);
     send_stack(NULL, task, &occasion, stack_extent(task, REACH_CURRENT));
     thread->stack_mark = (union mark){.sent = true, .left = MARK_TIME(track->mark.ts)}.word;
     return 0;
@@ -139,13 +153,19 @@ int BPF_PROG(stack_birth, struct task_struct *task)
 /* Returns whether the thread stayed off the CPU while its stack was read. */
 INLINE bool send_sleeper(struct task_struct *task, struct track *track, struct occasion *occasion)
 {
+    u64 arrived = READ_ONCE(task->sched_info.last_arrival);
+
+    if (task->se.cfs_rq->rq->curr == task)
+        return false;
+
     struct extent extent = stack_extent(task, REACH_REMOTE);
     struct copy copy;
     u64 wake = record_begin(&copy.record, NULL, task, occasion, extent);
 
     if (wake)
         copy_stack(&copy, task, extent, REACH_REMOTE);
-    if (!wake || READ_ONCE(track->mark.ts) != occasion->since) {
+    if (!wake || READ_ONCE(track->mark.ts) != occasion->since ||
+        READ_ONCE(task->sched_info.last_arrival) != arrived) {
         bpf_ringbuf_discard_dynptr(&copy.record, BPF_RB_NO_WAKEUP);
         return false;
     }

@@ -14,6 +14,7 @@
 struct stash {
     u32 taken;
     struct extent extent;
+    u64 registers[SAVED_REGISTER_WORDS];
     u8 bytes[] __attribute__((aligned(64)));
 };
 
@@ -49,6 +50,7 @@ INLINE void stash_fill(struct stash *stash, u32 capacity, struct extent extent)
     u64 size = extent.size;
 
     stash->extent = extent;
+    save_registers(stash->registers, bpf_get_current_task_btf());
     PIN(size);
     if (size > capacity || read_user(stash->bytes, size, extent.base, NULL, REACH_CURRENT))
         return;
@@ -87,7 +89,6 @@ INLINE u32 stash_take(u32 tid, struct extent extent)
     return number == NO_STASH ? NO_STASH : number + SMALL_STASHES;
 }
 
-/* Sends the stack of a task that has not run since it was stashed. */
 INLINE void stash_send(u32 number, struct task_struct *task, const struct occasion *occasion)
 {
     struct stash *stash = stash_at(number);
@@ -105,6 +106,8 @@ INLINE void stash_send(u32 number, struct task_struct *task, const struct occasi
         bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
         return;
     }
+    bpf_dynptr_write(&record, offsetof(struct stack_record, registers), stash->registers,
+                     sizeof(stash->registers), 0);
     bpf_dynptr_write(&record, sizeof(struct stack_record), stash->bytes, size, 0);
     bpf_ringbuf_submit_dynptr(&record, wake);
 }

@@ -18,7 +18,8 @@
 enum stack_record_flags {
     RECORD_HAS_USER = 1 << 0, /* the thread has a user stack, and `registers` is set */
     RECORD_WAKER = 1 << 1,
-    RECORD_AT_ENTRY = 1 << 2, /* a new thread, which has not run yet */
+    RECORD_AT_ENTRY = 1 << 2,  /* a new thread, which has not run yet */
+    RECORD_USER_ONLY = 1 << 3, /* it has no kernel stack yet, or no longer the one that it had */
 };
 
 /* Which program a process runs, and with what code mapped. */

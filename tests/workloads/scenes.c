@@ -84,6 +84,35 @@ FRAME void go_deep(void)
     RETURN_HERE();
 }
 
+/* A chain of multiplications, about a millisecond a round, whose speed the caches do not affect. */
+FRAME void compute(void)
+{
+    unsigned long value = 1;
+
+    for (long i = 0; i < amount * 750000; i++) {
+        value = value * value + 1;
+        __asm__ volatile("" : "+r"(value));
+    }
+}
+
+FRAME void work_deep(void)
+{
+    descend(strtol(arguments[0], NULL, 10), compute);
+    RETURN_HERE();
+}
+
+/* For each line of input, does the work and writes how many rounds it did in a second. */
+FRAME void serve_work(void)
+{
+    while (getchar() != EOF) {
+        long long began = clock_us(CLOCK_MONOTONIC);
+
+        work_deep();
+        printf("%.3f\n", 1e6 * (double)amount / (double)(clock_us(CLOCK_MONOTONIC) - began));
+        fflush(stdout);
+    }
+}
+
 FRAME void *start_deep(void *unused)
 {
     go_deep();
@@ -366,6 +395,8 @@ int main(int count, char **words)
         {"spin", SPIN},
         {"qsort", sort_numbers},
         {"deep", go_deep},
+        {"work", work_deep},
+        {"serve", serve_work},
         {"thread", go_deep_in_thread},
         {"signal", take_signal},
         {"vdso", read_clock},

@@ -19,8 +19,9 @@
 #define PRUNE_NS SECOND
 #define TRIM_NS (10 * SECOND)
 
-/* A record is in the ring this soon after its time. */
-#define IN_FLIGHT_NS (2 * MILLISECOND)
+/* A record is in the ring this soon after its time, which may be from a clock that is a tick old.
+ */
+#define IN_FLIGHT_NS (12 * MILLISECOND)
 
 /* So many of the largest records fit in the smallest ring beside what else arrives. */
 #define SWEEP_STEP 8

@@ -63,8 +63,7 @@ void unwinder_trim(struct unwinder *unwinder)
 static bool is_overhead(const struct frame *frame)
 {
     static const char *const prefixes[] = {
-        "bpf_",     "__bpf_",     "__traceiter_",     "[kernel]",
-        "schedule", "__schedule", "preempt_schedule", "__switch_to",
+        "bpf_", "__bpf_", "__traceiter_", "[kernel]", "schedule", "__schedule", "preempt_schedule",
     };
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)

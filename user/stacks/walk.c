@@ -41,6 +41,11 @@ static struct location locate(const struct walk *walk, u64 address)
         module_site(mapping->module, address - mapping->bias, process->maps->root), mapping->bias};
 }
 
+static bool is_signal_frame(const struct location *at)
+{
+    return at->module && at->site->row && cfi_is_signal_frame(at->site->row);
+}
+
 static struct cursor cursor_of(const struct walk *walk)
 {
     const struct registers *registers = &walk->registers;
@@ -74,8 +79,7 @@ static bool can_return_to(const struct walk *walk, u64 address, u64 *callee)
     if (!at.module)
         return is_generated_code(walk, &at, address - 1);
     /* Go's scheduler and the kernel's signals push return addresses that no call has made. */
-    return at.site->ends_call || module_is_go(at.module) ||
-           (at.site->row && cfi_is_signal_frame(at.site->row));
+    return at.site->ends_call || module_is_go(at.module) || is_signal_frame(&at);
 }
 
 /* A leaf that has pushed nothing: believed only if the word on top is from a call to it. */
@@ -161,6 +165,13 @@ static enum outcome step(struct walk *walk)
     u64 address = walk->registers.value[machine_pc] - !walk->interrupted;
     struct location at = locate(walk, address);
 
+    /* In sigreturn(), the pc is past the code that a handler returns to. */
+    if (at.module && !at.site->row && walk->interrupted) {
+        struct location before = locate(walk, address - 1);
+
+        if (is_signal_frame(&before))
+            at = before;
+    }
     if (!at.module)
         return step_outside_modules(walk, &at, address);
     for (u32 i = 0; i < at.site->count; i++)
