@@ -101,19 +101,19 @@ lose_events() {
     start_actors "b:cpu=$CPU1,fifo,loop,take=0,post=1,repeat" \
         "a:cpu=$CPU1,fifo,gate,mark=storm,loop,post=0,take=1,repeat=$laps,mark=calm,fork,rename=newborn,mark=born,gate,loop,sleep=1,repeat=20,mark=done"
     target=$PID
-    spawn "$TIDEMARK" record -o "$TMP/run.tmk" -p $target --children 2>"$TMP/record.err"
+    spawn "$TIDEMARK" record -o "$TMP/run.tmk" -p "$target" --children 2>"$TMP/record.err"
     recorder=$PID
-    await_line $recorder "$TMP/record.err" recording
-    spawn "$TIDEMARK" trace -f csv -p $target --children >"$TMP/csv" 2>"$ERR"
+    await_line "$recorder" "$TMP/record.err" recording
+    spawn "$TIDEMARK" trace -f csv -p "$target" --children >"$TMP/csv" 2>"$ERR"
     TRACER=$PID PID=$target
     await_line "$TRACER" "$TMP/csv" '^type'
     freeze "$TRACER"
-    freeze $recorder
-    read_kernel $target before
+    freeze "$recorder"
+    read_kernel "$target" before
     open_gate
     await_mark a born
-    read_kernel $target after
-    kill -CONT "$TRACER" $recorder
+    read_kernel "$target" after
+    kill -CONT "$TRACER" "$recorder"
     await_line "$TRACER" "$TMP/csv" '^lost'
     open_gate
     await_mark a 'done'

@@ -37,11 +37,11 @@ starve() {
     hog=$PID hog_out=$WORKLOAD_OUT
     start_actors "victim:cpu=$CPU1,spin"
     victim=$PID
-    start_tracer why -f json --limit 100 -p $victim
-    spawn "$TIDEMARK" record -o "$TMP/run.tmk" -p $victim 2>"$TMP/record.err"
+    start_tracer why -f json --limit 100 -p "$victim"
+    spawn "$TIDEMARK" record -o "$TMP/run.tmk" -p "$victim" 2>"$TMP/record.err"
     await_line "$PID" "$TMP/record.err" recording
-    kill -USR1 $hog
-    await_line $hog "$hog_out" '"done"'
+    kill -USR1 "$hog"
+    await_line "$hog" "$hog_out" '"done"'
     stop_tracer
     TRACER=$PID stop_tracer
     check="$STARVED"'(starved.behind | map(select(.tid == tid("hog")))[0].ns >= (29 | ms)),

@@ -150,6 +150,40 @@ static void a_wait_behind_a_storm_outlasts_the_history(void **state)
     assert_behind(m.worst, 1, "pong", 50 * MS);
 }
 
+/* A thousand threads of two names take turns, and those of one name run three times as long. */
+static void a_huge_run_queue_is_sampled_and_says_so(void **state)
+{
+    enum {
+        THREADS = 1000,
+        LAPS = 100
+    };
+    struct thread *threads[THREADS];
+    size_t count;
+
+    boot(1);
+    for (int i = 0; i < THREADS; i++) {
+        threads[i] = sleeper(i % 2 ? "long" : "short");
+        wake(threads[i], NULL);
+    }
+    for (int i = 0; i < THREADS * LAPS; i++) {
+        run(0, threads[i % THREADS], STATE_WAIT);
+        m.ts += i % 2 ? 3000 : 1000;
+    }
+    finish();
+    assert_false(m.worst->estimated);
+
+    const struct delay *const *ranked = delays_ranked(stalls_delays(m.stalls), &count);
+
+    assert_int_equal(count, 4);
+    for (size_t i = 0; i < count; i++) {
+        i64 truth = m.ts * (i < 2 ? 3 : 1) / 4 * THREADS / 2;
+
+        assert_true(ranked[i]->estimated);
+        assert_string_equal(ranked[i]->by->comm, i < 2 ? "long" : "short");
+        assert_in_range(ranked[i]->ns, truth * 97 / 100, truth * 103 / 100);
+    }
+}
+
 static void who_ran_while_a_quota_held_it_is_not_blamed(void **state)
 {
     boot(1);
@@ -323,7 +357,7 @@ static void names_past_the_limit_are_summed_and_not_dropped(void **state)
 
         delays_begin(delays, party);
         for (u32 by = 0; by < 3; by++)
-            delays_add(delays, by, 1);
+            delays_add(delays, by, 1, false);
     }
 
     const struct delay *const *ranked = delays_ranked(delays, &count);
@@ -454,6 +488,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_wait_is_shared_among_the_cpus_it_moved_over, power_off),
         cmocka_unit_test_teardown(a_wait_behind_a_storm_outlasts_the_history, power_off),
+        cmocka_unit_test_teardown(a_huge_run_queue_is_sampled_and_says_so, power_off),
         cmocka_unit_test_teardown(who_ran_while_a_quota_held_it_is_not_blamed, power_off),
         cmocka_unit_test_teardown(no_stall_crosses_a_gap, power_off),
         cmocka_unit_test_teardown(a_stall_survives_the_loss_of_the_switch_that_ended_it, power_off),

@@ -4,6 +4,10 @@
 
 #include "base/alloc.h"
 
+/* A large table is slow, and a late culprit must find room: past this, only long delays get in. */
+#define CROWDED_DELAYS 20000
+#define LONG_DELAY_NS (5 * MILLISECOND)
+
 struct pair {
     struct delay delay;
     u64 wait; /* the serial number of the wait that `wait_ns` is of */
@@ -87,13 +91,13 @@ void delays_begin(struct delays *delays, u32 whom)
 }
 
 static struct pair *find_pair(struct delays *delays, const struct party *by,
-                              const struct party *whom)
+                              const struct party *whom, i64 ns)
 {
     const struct party *others = &delays->members.items[PARTY_OTHERS]->party;
     u64 key = (u64)by->number << 32 | whom->number;
     struct pair *pair = map_get(&delays->pairs, key);
 
-    if (!pair && delays->pairs.count >= MAX_DELAYS) {
+    if (!pair && delays->pairs.count >= (ns < LONG_DELAY_NS ? CROWDED_DELAYS : MAX_DELAYS)) {
         by = whom = others;
         key = 0;
         pair = map_get(&delays->pairs, key);
@@ -106,14 +110,14 @@ static struct pair *find_pair(struct delays *delays, const struct party *by,
     return pair;
 }
 
-void delays_add(struct delays *delays, u32 by, i64 ns)
+void delays_add(struct delays *delays, u32 by, i64 ns, bool estimated)
 {
     struct member *member = delays->members.items[by];
 
     if (ns <= 0)
         return;
     if (!member->last || member->last->delay.whom != delays->whom)
-        member->last = find_pair(delays, &member->party, delays->whom);
+        member->last = find_pair(delays, &member->party, delays->whom, ns);
 
     struct pair *pair = member->last;
 
@@ -124,6 +128,7 @@ void delays_add(struct delays *delays, u32 by, i64 ns)
     }
     pair->wait_ns += ns;
     pair->delay.ns += ns;
+    pair->delay.estimated |= estimated;
     pair->delay.max_ns = max_i64(pair->delay.max_ns, pair->wait_ns);
 }
 

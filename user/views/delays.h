@@ -26,7 +26,8 @@ struct delay {
     const struct party *whom;
     i64 ns;
     i64 waits;
-    i64 max_ns; /* in one wait */
+    i64 max_ns;     /* in one wait */
+    bool estimated; /* in part from samples of waits */
 };
 
 struct delays;
@@ -39,7 +40,7 @@ u32 delays_join(struct delays *delays, const struct identity *who);
 
 /* Begins a wait of `whom`, to which delays_add() adds the time that each party took. */
 void delays_begin(struct delays *delays, u32 whom);
-void delays_add(struct delays *delays, u32 by, i64 ns);
+void delays_add(struct delays *delays, u32 by, i64 ns, bool estimated);
 
 /* The longest first. The array is valid until delays_free(). */
 const struct delay *const *delays_ranked(struct delays *delays, size_t *count);

@@ -26,7 +26,7 @@ void stalls_free(struct stalls *stalls)
     vec_for_each (track, &stalls->tracks)
         vec_free(&track->blame.shares);
     vec_free(&stalls->tracks);
-    vec_free(&stalls->places);
+    vec_free(&stalls->blamer.places);
     vec_free(&stalls->blame.shares);
     delays_free(stalls->delays);
     worst_free(stalls->worst);

@@ -67,6 +67,7 @@ struct stall {
     /* These add up to ns[STATE_WAIT]. */
     struct holder behind[STALL_HOLDERS]; /* longest first */
     u32 behind_count;
+    bool estimated; /* from samples: see stalls/blame.h */
     i64 others_ns;  /* threads past the end of that list */
     i64 waking_ns;  /* the CPU was idle, and slow to wake */
     i64 unknown_ns; /* the timeline does not say */

@@ -86,14 +86,14 @@ enum record_type record_of(const struct event *event, union value values[RECORD_
     case EVENT_FORK:
         put_thread(put_thread(at, event->thread), event->parent);
         return RECORD_FORK;
-    case EVENT_EXEC:
     case EVENT_CHANGE:
+    case EVENT_EXEC:
+        if (event->type == EVENT_CHANGE && !event_renames(event))
+            return RECORD_NONE;
         at = put_identity(at, event->next);
         at[0].text = event->thread->who.comm;
         at[1].number = id_or_unmeasured(event->thread->who.tid);
-        if (event->type == EVENT_EXEC)
-            return RECORD_EXEC;
-        return event_renames(event) ? RECORD_RENAME : RECORD_NONE;
+        return event->type == EVENT_EXEC ? RECORD_EXEC : RECORD_RENAME;
     case EVENT_EXIT:
         put_thread(at, event->thread);
         return RECORD_EXIT;

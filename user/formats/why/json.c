@@ -32,6 +32,7 @@ static void write_holders(struct out *out, const struct stall *stall)
     json_number(out, "others_ns", stall->others_ns);
     json_number(out, "waking_ns", stall->waking_ns);
     json_number(out, "unknown_ns", stall->unknown_ns);
+    json_flag(out, "estimated", stall->estimated);
 }
 
 static void write_wakers(struct out *out, const struct run *run, const struct stall *stall)
@@ -121,6 +122,7 @@ static void write_delay(struct out *out, const struct answer *answer, const stru
     json_number(out, "ns", delay->ns);
     json_number(out, "waits", delay->waits);
     json_number(out, "max_ns", delay->max_ns);
+    json_flag(out, "estimated", delay->estimated);
     json_close(out);
 }
 

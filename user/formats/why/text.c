@@ -87,8 +87,10 @@ static void write_holders(struct out *out, const struct stall *stall)
     for (u32 i = 0; i < stall->behind_count; i++) {
         const struct holder *holder = &stall->behind[i];
 
-        if (i < HOLDERS_SHOWN && matters(stall, holder->ns)) {
-            first = write_part(out, stall, first, holder->ns, "");
+        if (i < HOLDERS_SHOWN && matters(stall, i ? holder->ns : stall->ns[STATE_WAIT])) {
+            begin_line(out, "behind", first);
+            out_printf(out, "%-7s ", text_duration(holder->ns).text);
+            first = false;
             put_actor(out, &holder->who);
         } else {
             others_ns += holder->ns;
@@ -98,6 +100,10 @@ static void write_holders(struct out *out, const struct stall *stall)
     first = write_part(out, stall, first, stall->waking_ns,
                        "nobody: the CPU was idle, and slow to wake");
     write_part(out, stall, first, stall->unknown_ns, "not known");
+    if (stall->estimated) {
+        begin_line(out, "", false);
+        out_string(out, "(estimated from samples: too many threads were waiting)");
+    }
 }
 
 static void write_states(struct out *out, const struct stall *stall)
@@ -227,12 +233,14 @@ static void write_delays(struct out *out, const struct answer *answer)
         {"max", "LONGEST", FIELD_DURATION},
     };
     struct table *table = table_new(fields, COUNT_OF(fields));
+    bool estimated = false;
 
     for (size_t i = 0; i < answer->delay_count; i++) {
         const struct delay *delay = answer->delays[i];
         char by[PARTY_TEXT_SIZE];
         char whom[PARTY_TEXT_SIZE];
 
+        estimated |= delay->estimated;
         table_add(table, (union value[]){{.text = name_party(by, delay->by)},
                                          {.text = name_party(whom, delay->whom)},
                                          {delay->ns},
@@ -242,6 +250,8 @@ static void write_delays(struct out *out, const struct answer *answer)
     out_char(out, '\n');
     table_write(table, out);
     table_free(table);
+    if (estimated)
+        out_string(out, "(in part estimated from samples: too many threads were waiting)\n");
     if (answer->delays_left_out)
         out_printf(out, "(%zu more left out)\n", answer->delays_left_out);
 }

@@ -53,7 +53,7 @@ struct stalls {
     int cpus;
     struct history *histories;
     VEC(struct track) tracks; /* by the thread's index */
-    share_places places;
+    struct blamer blamer;
     struct blame blame; /* of the wait being judged */
     struct delays *delays;
     struct worst *worst;

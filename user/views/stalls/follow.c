@@ -54,10 +54,12 @@ static void begin_histories(struct stalls *stalls, i64 ts)
         history_begin(&stalls->histories[cpu], ts, all ? SLICE_IDLE : SLICE_UNKNOWN)->assumed = all;
 }
 
+/* A wait that is halfway to making the list counts as prominent. */
 static void blame_so_far(struct stalls *stalls, struct track *track, i64 ts)
 {
-    blame_add(&track->blame, &stalls->places, &stalls->histories[track->cpu],
-              max_i64(track->queued_ts, track->blamed_ts), ts);
+    blame_add(&track->blame, &stalls->blamer, &stalls->histories[track->cpu],
+              max_i64(track->queued_ts, track->blamed_ts), ts,
+              worst_wants(stalls->worst, 2 * (ts - track->queued_ts), VERDICT_CERTAIN));
     track->blamed_ts = ts;
     if (track->blame.shares.count > SHARES_KEPT) {
         blame_trim(&track->blame, SHARES_KEPT);
@@ -143,6 +145,7 @@ static void on_switch(struct stalls *stalls, const struct event *event)
     const struct thread *next = event->sw.next;
 
     history->online = true;
+    stalls->blamer.switches++;
     if (UNLIKELY(!slice_is_of(slice, prev)))
         mend_history(stalls, history, event);
     if (prev)

@@ -37,7 +37,8 @@ static struct queued measure(const struct stalls *stalls, const struct track *tr
 }
 
 /* Leaves the blame for a wait in stalls->blame. Nobody is blamed for throttled time. */
-static void share_out(struct stalls *stalls, struct track *track, const struct queued *queued)
+static void share_out(struct stalls *stalls, struct track *track, const struct queued *queued,
+                      bool prominent)
 {
     const struct history *history = &stalls->histories[track->cpu];
     i64 released = queued->throttled_from + queued->throttled_ns;
@@ -52,8 +53,9 @@ static void share_out(struct stalls *stalls, struct track *track, const struct q
         track->blame = (struct blame){0};
         blame_shrink(&stalls->blame, from - queued->from - throttled);
     }
-    blame_add(&stalls->blame, &stalls->places, history, from, queued->throttled_from);
-    blame_add(&stalls->blame, &stalls->places, history, max_i64(from, released), queued->to);
+    blame_add(&stalls->blame, &stalls->blamer, history, from, queued->throttled_from, prominent);
+    blame_add(&stalls->blame, &stalls->blamer, history, max_i64(from, released), queued->to,
+              prominent);
 }
 
 static void find_idle_cpu(const struct stalls *stalls, const struct track *track,
@@ -198,11 +200,14 @@ void stalls_judge(struct stalls *stalls, const struct thread *thread, i64 ts, bo
         return;
     if (track->began == STATE_SLEEP)
         end_sleep(stalls, track, thread, queued.from, cut && queued.from == ts);
-    share_out(stalls, track, &queued);
+
+    bool wanted = worst_wants(stalls->worst, ts - from, VERDICT_CERTAIN);
+
+    share_out(stalls, track, &queued, wanted);
     delays_begin(stalls->delays, track_party(stalls, track, &thread->who));
     blame_rank(&stalls->blame, stalls->delays);
     if (queued.throttled_ns)
-        delays_add(stalls->delays, PARTY_QUOTA, queued.throttled_ns);
-    if (worst_wants(stalls->worst, ts - from, VERDICT_CERTAIN))
+        delays_add(stalls->delays, PARTY_QUOTA, queued.throttled_ns, false);
+    if (wanted)
         keep_wait(stalls, track, thread, &queued, from, cut);
 }
