@@ -95,7 +95,7 @@ click() {
     expect '¶ +300 reader +RWB{5}·{10} +5.0 +5.0 +0 +30.0 '
     expect '¶ +301 日本語名前 {6}R{5}·{12} +30.0 '
     expect '¶4194303 [\]x1b\[2J[\]x0a~ {4}R{4}·{13} +25.0 '
-    expect 'run 1.81 .stolen 0.10 .wait 0.65 .throttled 0.50 .blocked 0.30 .sleep 6.64'
+    expect 'run 1.81 stolen 0.10 wait 0.65 throttled 0.50 blocked 0.30 sleep 6.64'
     expect 'F1 Help.*q Quit'
 }
 

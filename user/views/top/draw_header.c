@@ -129,7 +129,8 @@ static int draw_states(const struct frame *frame, int y)
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         double threads = (double)frame->ns[order[i]] / (double)max_i64(frame->dur_ns, 1);
 
-        paint_block(order[i]);
+        if (paint_has_colour())
+            paint_block(order[i]);
         paintf(order[i], "%s ", state_name(order[i]));
         paintf(STYLE_STRONG, "%.*f%s", (threads < 9.995) + (threads < 99.95), threads,
                COLS >= 100 ? "  " : " ");

@@ -64,6 +64,11 @@ void paint_start(void)
     }
 }
 
+bool paint_has_colour(void)
+{
+    return coloured;
+}
+
 const char *paint_symbol(const char *with_unicode, const char *ascii)
 {
     return unicode ? with_unicode : ascii;

@@ -19,6 +19,7 @@ enum style {
 
 /* Once, after terminal_open(). */
 void paint_start(void);
+bool paint_has_colour(void);
 
 /* Untrusted text at the cursor, cut at the edge of the screen. `style` may be an enum state. */
 void paint(int style, const char *text);
