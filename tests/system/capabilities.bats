@@ -19,7 +19,7 @@ grant() {
 setup() {
     PUBLIC=$(mktemp -d -p /tmp)
     defer rm -rf "$PUBLIC"
-    install "$TIDEMARK" "$WORKLOADS/actors" "$PUBLIC"
+    install "$TIDEMARK" "$WORKLOADS"/{actors,spans} "$PUBLIC"
     chown 65534 "$PUBLIC"
     cd "$PUBLIC" || return
     grant bpf perfmon
@@ -53,6 +53,25 @@ start_worker_of_root() {
     grant
     "$TIDEMARK" stat -r run.tmk -f json >"$OUT"
     assert_json "$OUT" 'of("thread") | any(.comm == "worker" and .run_ns > 0)'
+}
+
+@test "two capabilities profile one's own program; another user's takes CAP_SYS_PTRACE, and it says so" {
+    "$TIDEMARK" profile -f folded -- ./actors worker:work=200,quit >"$OUT" 2>"$ERR"
+    grep -q '^worker;.*start_thread;act;' "$OUT"
+    start_worker_of_root
+    "$TIDEMARK" profile --mode off-cpu -p "$PID" -d 200ms -f folded >"$OUT" 2>"$ERR"
+    grep -q CAP_SYS_PTRACE "$ERR"
+    grant bpf perfmon sys_ptrace
+    "$TIDEMARK" profile --mode off-cpu -p "$PID" -d 200ms -f folded >"$OUT"
+    grep -q '^actors;.*;main;' "$OUT"
+}
+
+@test "spans work with CAP_SYS_ADMIN, and name it where the kernel wants it" {
+    local job=(gc -f json --span 'nap=nap,return' -- ./spans 1)
+    "$TIDEMARK" "${job[@]}" >"$OUT" 2>"$ERR" || grep -q CAP_SYS_ADMIN "$ERR"
+    grant bpf perfmon sys_admin
+    "$TIDEMARK" "${job[@]}" >"$OUT"
+    assert_json "$OUT" 'of("op") | map(.name) | equals(["nap"])'
 }
 
 @test "a missing capability is named" {
