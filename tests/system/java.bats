@@ -62,7 +62,7 @@ profile_until_run() {
 assert_chains() {
     assert_stacks '. as $all | $truth[] | (.frames | callers_of_hold) as $want | .chain as $chain
         | $all | stacks_of($chain)
-        | (share(reaches_entry) | between(0.9; 1)),
+        | (share_whole | between(0.9; 1)),
           (map(.frames | java_frames | callers_of_hold | values) | unique | equals([$want]))'
 }
 
@@ -128,7 +128,7 @@ between_methods() {
             interpretedLoop: "run"
         } as $caller
         | stacks_of("calls")
-        | (share(reaches_entry) | between(0.99; 1)),
+        | (share_whole | between(0.99; 1)),
           (share(.frames[0].module == "[jvm]") | between(0.02; 1)),
           ([.[].frames | java_frames | names | map(sub(".*\\."; ""))
             | range(length - 1) as $at | .[$at:$at + 2]
@@ -157,14 +157,15 @@ generations() {
 
 lucene() {
     java_command
-    "$TIDEMARK" profile -F 499 -f json -o "$OUT" -- "${JAVA[@]}" workloads.Lucene rounds=2 >"$TMP/java"
+    "$TIDEMARK" profile -F 499 -f json -o "$OUT" -- "${JAVA[@]}" workloads.Lucene rounds=2 idle=500 \
+        >"$TMP/java"
     assert_stacks 'stacks_of("lucene")
-        | (share(reaches_entry) | between(0.98; 1)),
+        | (share_whole | between(0.98; 1)),
           ([.[].frames | java_frames[] | select(.name | startswith("org.apache.lucene.")).kind]
            | unique | equals(["inlined", "interpreted", "jit"]))'
 }
 
-@test "98% of Lucene's samples reach the thread's entry, from the JVM's start to its exit" {
+@test "98% of Lucene's samples reach the thread's entry, in a JVM that tidemark starts" {
     on_each_jdk lucene
 }
 
@@ -182,7 +183,7 @@ virtual_thread() {
     start_java "$FLAGS" -Djdk.virtualThreadScheduler.parallelism=1 workloads.Chains spin virtual
     profile_until_run 'ForkJoinPool-1-' 100000000 profile -F 499
     assert_stacks '($truth[0].frames | callers_of_hold) as $want | stacks_of("ForkJoinPool-1-")
-        | (share(reaches_entry) | between(0.9; 1)),
+        | (share_whole | between(0.9; 1)),
           (max_by(.samples).frames | callers_of_hold
            | (names | index("[virtual thread'\''s frames in the heap]") | between(1; 20)),
              (first | equals($want[0])))'

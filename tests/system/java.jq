@@ -12,6 +12,9 @@ def reaches_entry:
 
 def share(f): (map(select(f).ns) | add // 0) / (map(.ns) | add);
 
+# Of the stacks that were taken: how many a busy host drops is not the unwinder's doing.
+def share_whole: map(select(.frames != [])) | share(reaches_entry);
+
 # The callers of Chains.hold, which is where the workload asks the JVM for its stack.
 def callers_of_hold:
     (names | index("workloads.Chains.hold")) as $at

@@ -37,6 +37,7 @@ import org.apache.lucene.store.Directory;
  *
  * <pre>
  * rounds=N   runs N rounds, and prints the nanoseconds taken
+ * idle=MS    sleeps
  * jfr=FILE   starts Flight Recorder with its "profile" settings
  * jfr-stop   stops it, and writes the file
  * </pre>
@@ -144,6 +145,7 @@ public final class Lucene {
                 recording.setDestination(Path.of(parts[1]));
                 recording.start();
             }
+            case "idle" -> Thread.sleep(Long.parseLong(parts[1]));
             case "jfr-stop" -> recording.stop();
             default -> throw new IllegalArgumentException(command);
         }
