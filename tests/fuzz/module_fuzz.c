@@ -30,7 +30,7 @@ static struct maps *map_file(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct stack_record *record = xcalloc(1, sizeof(*record) + size);
-    struct unwinder *unwinder = unwinder_new();
+    struct unwinder *unwinder = unwinder_new((struct kernel_namer){0});
 
     log_redirect(ignore_message);
     *record =

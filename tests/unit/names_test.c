@@ -1,15 +1,12 @@
-/* Where the names of frames come from: mangled symbols, kallsyms and JIT maps. */
+/* Where the names of frames come from: mangled symbols and JIT maps. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "stacks/demangle.h"
 #include "stacks/jit_map.h"
-#include "stacks/kernel_names.h"
 
 #undef fail
 #include <cmocka.h>
@@ -47,39 +44,6 @@ static void a_symbol_that_expands_without_end_is_cut(void **state)
     demangle(symbol, name);
     assert_int_equal(strlen(name), MAX_NAME - 1);
     assert_memory_equal(name, "f<p<int, int>", 13);
-}
-
-static void kernel_code_gets_no_neighbours_name(void **state)
-{
-    static const char text[] = "ffffffff81000000 T first\n"
-                               "ffffffff81009000 T _etext\n"
-                               "ffffffffc0002000 t last\t[ext4]\n"
-                               "ffffffff81000100 t second\n"
-                               "ffffffff81000200 D data\n"
-                               "ffffffffc0000000 t mount\t[ext4]\n";
-    static const struct {
-        u64 address;
-        const char *name;
-        const char *module;
-    } cases[] = {
-        {0xffffffff80000000, "[kernel]", "[kernel]"}, {0xffffffff810000ff, "first", "[kernel]"},
-        {0xffffffff81008000, "second", "[kernel]"},   {0xffffffff81009010, "[kernel]", "[kernel]"},
-        {0xffffffffc0001800, "mount", "[ext4]"},      {0xffffffffc0100000, "[kernel]", "[kernel]"},
-    };
-    int fd = memfd_create("kallsyms", MFD_CLOEXEC);
-    char *path = xasprintf("/proc/self/fd/%d", fd);
-    struct stack_pool pool = {0};
-    struct kernel_names *names = kernel_names_new(&pool, path);
-
-    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_string_equal(kernel_frame(names, cases[i].address)->name, cases[i].name);
-        assert_string_equal(kernel_frame(names, cases[i].address)->module, cases[i].module);
-    }
-    kernel_names_free(names);
-    pool_free(&pool);
-    free(path);
-    close(fd);
 }
 
 static void a_jit_map_is_read_however_it_is_written(void **state)
@@ -136,7 +100,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_are_demangled),
         cmocka_unit_test(a_symbol_that_expands_without_end_is_cut),
-        cmocka_unit_test(kernel_code_gets_no_neighbours_name),
         cmocka_unit_test(a_jit_map_is_read_however_it_is_written),
         cmocka_unit_test(the_last_line_for_an_address_wins),
     };

@@ -110,7 +110,7 @@ static void read_own_image(void)
 
 static int set_up(void **state)
 {
-    struct unwinder *unwinder = unwinder_new();
+    struct unwinder *unwinder = unwinder_new((struct kernel_namer){0});
     void *first[1];
 
     read_own_image();

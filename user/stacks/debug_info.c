@@ -27,7 +27,7 @@ static bool link_shared_part(struct debug_info *info, const struct debug_roots *
     if (size <= 0)
         return true;
     if (!debug_file_find_shared(&info->shared_file, path, id, size, roots) ||
-        elf_debug_bytes(info->shared_file.elf) > MAX_SECTION_BYTES)
+        elf_choose_dwarf(info->shared_file.elf) > MAX_SECTION_BYTES)
         return false;
     info->shared = dwarf_begin_elf(info->shared_file.elf, DWARF_C_READ, NULL);
     if (!info->shared || dwelf_dwarf_gnu_debugaltlink(info->shared, &path, &id) > 0)
@@ -63,7 +63,7 @@ static void index_units(struct debug_info *info)
 
 struct debug_info *debug_info_open(Elf *elf, const char *name, const struct debug_roots *roots)
 {
-    u64 size = elf_debug_bytes(elf);
+    u64 size = elf_choose_dwarf(elf);
     struct debug_info *info;
 
     if (size > MAX_SECTION_BYTES)

@@ -1,5 +1,6 @@
 #include "stacks/elf_file.h"
 
+#include <endian.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -88,25 +89,50 @@ Elf_Data *elf_section_data(Elf_Scn *section)
     return data && data->d_buf ? data : NULL;
 }
 
-u64 elf_debug_bytes(Elf *elf)
+/* Variables' locations, macros and indexes are much of the whole, and stacks need none of them. */
+static bool is_needed_dwarf(const char *kind)
+{
+    static const char *const needed[] = {"info",     "abbrev", "str",    "str_offsets", "line",
+                                         "line_str", "addr",   "ranges", "rnglists"};
+
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (strcmp(kind, needed[i]) == 0)
+            return true;
+    return false;
+}
+
+static u64 unpacked_size(Elf_Scn *section, const GElf_Shdr *header, const char *name)
+{
+    GElf_Chdr packed;
+    u64 size = header->sh_size;
+
+    if (size <= MAX_SECTION_BYTES && gelf_getchdr(section, &packed))
+        size = packed.ch_size;
+    /* The old form of compression: "ZLIB", and the size with its high byte first. */
+    if (size <= MAX_SECTION_BYTES && name[1] == 'z') {
+        Elf_Data *data = elf_rawdata(section, NULL);
+
+        if (data && data->d_buf && data->d_size >= 4 + sizeof(size))
+            size = be64toh(*(u64 *)memcpy(&size, (char *)data->d_buf + 4, sizeof(size)));
+    }
+    return size > MAX_SECTION_BYTES ? MAX_SECTION_BYTES + 1 : size;
+}
+
+u64 elf_choose_dwarf(Elf *elf)
 {
     u64 total = 0;
 
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        GElf_Chdr packed;
         const char *name = section_name(elf, section, &header);
-        u64 size;
+        const char *kind = strstr(name, "debug_");
 
-        if (!strstr(name, "debug_"))
-            continue;
-        size = header.sh_size;
-        if (size <= MAX_SECTION_BYTES && gelf_getchdr(section, &packed))
-            size = packed.ch_size;
-        /* The old form of compression: assume the most that zlib achieves on real DWARF. */
-        if (size <= MAX_SECTION_BYTES && strncmp(name, ".zdebug", 7) == 0)
-            size *= 8;
-        total += size > MAX_SECTION_BYTES ? MAX_SECTION_BYTES + 1 : size;
+        if (kind && is_needed_dwarf(kind + strlen("debug_"))) {
+            total += unpacked_size(section, &header, name);
+        } else if (kind) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
     }
     return total;
 }

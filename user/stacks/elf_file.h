@@ -28,8 +28,8 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 /* NULL for a NULL section, and for one that is too large. */
 Elf_Data *elf_section_data(Elf_Scn *section);
 
-/* The size of the DWARF sections once they are decompressed. */
-u64 elf_debug_bytes(Elf *elf);
+/* Hides from libdw the sections that stacks do not need. Returns the unpacked size of the rest. */
+u64 elf_choose_dwarf(Elf *elf);
 
 /* Reads from an offset in the file. What lies past its end reads as zeros. */
 void elf_file_read(const struct elf_file *file, u64 offset, void *bytes, size_t size);

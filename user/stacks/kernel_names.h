@@ -1,12 +1,18 @@
-/* Names for the kernel's code, from the text of /proc/kallsyms. */
+/* Names for the kernel's code, its modules' and its BPF programs', from its own symbol table. */
 #pragma once
 
 #include "records/stack.h"
 
-struct kernel_names;
+/* The program of stack_names.bpf.c, and where it writes. All zeros knows no names. */
+struct kernel_namer {
+    int program;
+    const char *answer;
+};
 
-/* The file is read when the first name is asked for. */
-struct kernel_names *kernel_names_new(struct stack_pool *pool, const char *path);
-void kernel_names_free(struct kernel_names *names);
+struct kernel_names {
+    struct kernel_namer namer;
+    struct stack_pool *pool;
+    struct map frames; /* by address */
+};
 
 const struct frame *kernel_frame(struct kernel_names *names, u64 address);

@@ -179,13 +179,13 @@ static struct block *empty_block(struct resolver *resolver)
     return block;
 }
 
-struct resolver *resolver_start(void)
+struct resolver *resolver_start(struct kernel_namer namer)
 {
     struct resolver *resolver = xcalloc(1, sizeof(*resolver));
 
     pthread_mutex_init(&resolver->lock, NULL);
     pthread_cond_init(&resolver->changed, NULL);
-    resolver->unwinder = unwinder_new();
+    resolver->unwinder = unwinder_new(namer);
     resolver->whole = xcalloc(1, sizeof(struct stack_record) + MAX_STACK_BYTES);
     resolver->filling = empty_block(resolver);
     resolver->running =

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "records/stack.h"
+#include "stacks/kernel_names.h"
 #include "stacks/maps.h"
 
 struct resolver;
@@ -19,7 +19,7 @@ struct resolved {
 typedef VEC(struct resolved) resolved_list;
 
 /* NULL, with a message, on failure. */
-struct resolver *resolver_start(void);
+struct resolver *resolver_start(struct kernel_namer namer);
 
 /* For the one thread that feeds it. These wait while the queue is full. */
 void resolver_add_record(struct resolver *resolver, const struct stack_record *record);

@@ -34,7 +34,7 @@ struct sampler {
 static int sampler_configure(struct probe *probe, struct tidemark_bpf *bpf)
 {
     const struct sampler_options *options = &((struct sampler *)probe)->options;
-    int err = bpf_enable(bpf, "stack_ring stack_processes stack_note_mmap");
+    int err = bpf_enable(bpf, "stack_ring stack_processes stack_note_mmap stack_name_address");
     u32 ring = SMALLEST_RING;
 
     if (!err && options->on_cpu)
@@ -94,7 +94,8 @@ static int sampler_attach(struct probe *probe, struct live *live, struct tidemar
     if (err)
         return err;
     allow_many_files();
-    sampler->resolver = resolver_start();
+    sampler->resolver = resolver_start((struct kernel_namer){
+        bpf_program__fd(bpf->progs.stack_name_address), bpf->bss->stack_name});
     if (sampler->resolver)
         sampler->intake = intake_start(sampler->resolver, bpf_map__fd(bpf->maps.stack_ring),
                                        sampler->sweep, &bpf->bss->stack_sweep_wanted);

@@ -2,23 +2,22 @@
 
 #include <string.h>
 
-#include "stacks/kernel_names.h"
 #include "stacks/walk.h"
 
 struct unwinder {
     struct stack_pool pool;
     struct modules *modules;
-    struct kernel_names *kernel;
+    struct kernel_names kernel;
     struct map processes; /* by pid */
     frame_list frames;
 };
 
-struct unwinder *unwinder_new(void)
+struct unwinder *unwinder_new(struct kernel_namer namer)
 {
     struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
     unwinder->modules = modules_new(&unwinder->pool);
-    unwinder->kernel = kernel_names_new(&unwinder->pool, "/proc/kallsyms");
+    unwinder->kernel = (struct kernel_names){namer, &unwinder->pool};
     return unwinder;
 }
 
@@ -33,7 +32,7 @@ void unwinder_free(struct unwinder *unwinder)
         return;
     map_free(&unwinder->processes, free_process);
     modules_free(unwinder->modules);
-    kernel_names_free(unwinder->kernel);
+    map_free(&unwinder->kernel.frames, NULL);
     vec_free(&unwinder->frames);
     pool_free(&unwinder->pool);
     free(unwinder);
@@ -79,10 +78,9 @@ static void add_kernel_frames(struct unwinder *unwinder, const struct stack_reco
 
     for (u32 i = 0; i < depth; i++) {
         bool is_return = i > 0 || !sampled;
-        const struct frame *frame = kernel_frame(unwinder->kernel, record->kernel[i] - is_return);
-        bool all_nameless = i + 1 == depth && frame->name == frame->module;
+        const struct frame *frame = kernel_frame(&unwinder->kernel, record->kernel[i] - is_return);
 
-        if (sampled || unwinder->frames.count || all_nameless || !is_overhead(frame))
+        if (sampled || unwinder->frames.count || !is_overhead(frame))
             *vec_add(&unwinder->frames) = frame;
     }
 }

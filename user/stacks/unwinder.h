@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include "records/stack.h"
+#include "stacks/kernel_names.h"
 #include "stacks/maps.h"
 
 struct unwinder;
 
-struct unwinder *unwinder_new(void);
+struct unwinder *unwinder_new(struct kernel_namer namer);
 
 /* Frees its stacks too. Accepts NULL. */
 void unwinder_free(struct unwinder *unwinder);
