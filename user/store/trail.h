@@ -41,8 +41,10 @@ INLINE struct trail *trail_of(struct trails *trails, const struct thread *thread
 struct thread *trails_next(struct trails *trails, const struct threads *threads,
                            const struct thread *after);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name to declare
 #define trails_for_each(each, trails, threads) \
     for (struct thread *each = NULL; ((each) = trails_next(trails, threads, each));)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void trails_follow_rare(struct trails *trails, const struct event *event);
 
