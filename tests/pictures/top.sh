@@ -36,9 +36,12 @@ start build compiler:cpu=0,spin "linker:cpu=$LAST_CPU,loop,work=10,vfork=25,slee
 start batch "encoder:cpu=$LAST_CPU,spin"
 start db "flusher:cpu=$LAST_CPU,loop,work=1,vfork=20,sleep=30,repeat" \
     "query:cpu=$LAST_CPU,loop,work=2,sleep=12,repeat"
+# A quota for one, and for all a weight that keeps the host's other work out of the picture.
 if [ -e "$PARENT/batch/cpu.max" ]; then
+    echo 10000 >"$PARENT/cpu.weight"
     echo '25000 100000' >"$PARENT/batch/cpu.max"
 else
+    echo 102400 >"$PARENT/cpu.shares"
     echo 25000 >"$PARENT/batch/cpu.cfs_quota_us"
 fi
 
