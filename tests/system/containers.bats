@@ -12,15 +12,23 @@ late_group() {
     note entering
     move_to_cgroup "$CGROUP" "$PID"
     note entered
-    sleep 0.5
+    await_line "$TRACER" "$OUT" spinner
+    await_line "$TRACER" "$OUT" sleeper
+    note followed-in
+    sleep 0.3
     note leaving
     move_to_cgroup "${parent%/*}" "$PID"
     note left
     sleep 0.3
+    note followed-out
+    sleep 0.2
     stop_tracer
-    # Threads other than the leader follow it by a moment.
-    expect '(names | equals(["actors", "sleeper", "spinner"])), (of("thread") | group_by(.tid)[] | total(.dur_ns)
-        | between(noted("leaving") - noted("entered") - 5e7; noted("left") - noted("entering") + 5e7))'
+    # The other threads may follow their leader by a moment.
+    expect '(names | equals(["actors", "sleeper", "spinner"])),
+        (of("thread") | map(select(.comm == "actors")) | total(.dur_ns)
+            | bracketed(noted("leaving") - noted("entered"); noted("left") - noted("entering"))),
+        (thread("spinner", "sleeper").dur_ns
+            | bracketed(noted("leaving") - noted("followed-in"); noted("followed-out") - noted("entering")))'
 }
 
 # bats test_tags=guest

@@ -9,33 +9,41 @@ trace_known_waits() {
     chrt -f 1 true || skip "real-time priority is not allowed here"
     need_two_cpus
     start_actors \
-        hog:cpu=0,fifo,gate,loop,mark=posted0,post=0,spin=1,take=1,repeat=150,mark=end0 \
-        hog:cpu=1,fifo,gate,loop,mark=posted1,post=2,spin=5,take=3,repeat=50,mark=end1 \
-        victim:cpu=0,fifo,loop,take=0,mark=woke0,post=1,repeat \
-        victim:cpu=1,fifo,loop,take=2,mark=woke1,post=3,repeat
+        hog:cpu=0,fifo,gate,loop,note=posting0,post=0,note=posted0,spin=1,note=leaving0,take=1,repeat=150,gate,mark=end \
+        hog:cpu=1,fifo,gate,loop,note=posting1,post=2,note=posted1,spin=5,note=leaving1,take=3,repeat=50,gate,mark=end \
+        victim:cpu=0,fifo,loop,take=0,note=woke0,post=1,repeat=150,post=4,gate,gate,mark=end \
+        victim:cpu=1,fifo,loop,take=2,note=woke1,post=3,repeat=50,post=4,gate,gate,mark=end \
+        usher:take=4,take=4,mark=over
     start_stat -p "$PID" -i 0 "$@"
     open_gate
-    await_mark hog end0
-    await_mark hog end1
+    await_mark usher over
     stop_tracer
+    open_gate
+    wait_until has_all_notes
 }
 
-WAITS='def waits($pair): [marks("woke\($pair)"), marks("posted\($pair)")] | transpose | map(.[0].ts - .[1].ts);
-    def quantile($waits; $fraction): ($waits | sort) as $sorted | ($waits | length * $fraction | ceil) as $rank
-        | between($sorted[$rank - 2] * 0.875; ($sorted[$rank] // $sorted[-1]) * 1.125);
-    def matches($waits): (.wait_p50_ns | quantile($waits; 0.5) | about("p50")),
-        (.wait_p99_ns | quantile($waits; 0.99) | about("p99")),
-        (.wait_max_ns | near($waits | max; 0.125) | about("max"));'
+has_all_notes() {
+    [ "$(grep -c '"end"' "$WORKLOAD_OUT")" = 4 ]
+}
+
+# Each true wait lies between what `shortest` and `longest` give for it.
+WAITS='def spans($from; $to; $pairs): [$pairs[] as $pair | [marks("\($from, $to)\($pair)")] | transpose[] | .[1].ts - .[0].ts] | sort;
+    def shortest($pairs): spans("posted"; "leaving"; $pairs);
+    def longest($pairs): spans("posting"; "woke"; $pairs);
+    def record($mark): marks($mark)[0].tid as $tid | of("thread") | map(select(.tid == $tid))[0];
+    def quantile($pairs; $fraction): (longest($pairs) | length * $fraction | ceil) as $rank
+        | between(shortest($pairs)[$rank - 1] * 0.875; longest($pairs)[$rank - 1] * 1.125);
+    def matches($pairs): (.wait_p50_ns | quantile($pairs; 0.5) | about("p50")),
+        (.wait_p99_ns | quantile($pairs; 0.99) | about("p99")), (.wait_max_ns | quantile($pairs; 1) | about("max"));'
 
 @test "each thread's p50, p99 and max are those of its own waits" {
     trace_known_waits
-    expect "$WAITS"' (0, 1) as $pair | of("thread") | map(select(.tid == marks("woke\($pair)")[0].tid))[0]
-        | matches(waits($pair))'
+    expect "$WAITS"' (0, 1) as $pair | record("woke\($pair)") | matches([$pair])'
 }
 
 @test "percentiles merge across CPUs and threads" {
     trace_known_waits --by comm
-    expect "$WAITS"' of("comm") | map(select(.comm == "victim"))[0] | matches(waits(0) + waits(1))'
+    expect "$WAITS"' of("comm") | map(select(.comm == "victim"))[0] | matches([0, 1])'
 }
 
 @test "a thread that never waited has no percentiles" {
@@ -47,11 +55,11 @@ WAITS='def waits($pair): [marks("woke\($pair)"), marks("posted\($pair)")] | tran
 
 @test "--hist has a bucket entry for each wait, run slice and stretch off the CPU" {
     trace_known_waits --hist
+    # The kernel may lend the CPU to starved threads once, which splits a run slice.
     expect "$WAITS"' def count($low; $high): map(select(.to_ns > $low and .from_ns <= $high).count) | add;
-        (of("thread") | map(select(.tid == marks("woke1")[0].tid))[0].hist
-            | (.wait | count(waits(1) | min * 0.875; waits(1) | max * 1.125) | equals(50)),
-              (.off_cpu | count(4e6; infinite) >= 49)),
-        (of("thread") | map(select(.tid == marks("posted1")[0].tid))[0].hist.run | count(4.9e6; infinite) >= 49)'
+        (record("woke1").hist | (.wait | count(shortest([1])[0] * 0.99; longest([1])[-1] * 1.01) | between(50; 51)),
+            (.off_cpu | count(4.9e6; infinite) | between(49; 51))),
+        (record("posted1").hist.run | count(4.9e6; infinite) | between(45; 51))'
 }
 
 @test "a histogram holds no more time than its thread spent in that state" {

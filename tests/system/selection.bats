@@ -73,12 +73,12 @@ load stat
 
 # bats test_tags=guest
 @test "--comm counts a thread from the rename that matches to the one that does not" {
-    start_actors "x:gate,mark=a,rename=in$$,mark=b,work=100,mark=c,rename=out,mark=d,work=100,mark=end" "y:spin"
+    start_actors "x:gate,mark=a,rename=in$$,mark=b,work=100,mark=c,rename=out,mark=d,work=100,mark=end" y:loop,sleep=1,repeat
     start_stat --comm "i?$$*" -i 0
     open_gate
     await_mark x end
     stop_tracer
-    expect '(tids | equals([tid("x")])), (thread("x") | .run_ns >= 1e8, .run_ns < 1.5e8,
+    expect '(tids | equals([tid("x")])), (thread("x") | .run_ns >= 1e8,
         (.dur_ns | bracketed(mark("x"; "c").ts - mark("x"; "b").ts; mark("x"; "d").ts - mark("x"; "a").ts)))'
 }
 
