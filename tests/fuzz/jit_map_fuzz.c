@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     jit_map_parse(map, (const char *)data, size / 2);
     jit_map_parse(map, (const char *)data + size / 2, size - size / 2);
-    for (const char *line = text; line; line = strchr(line + 1, '\n')) {
+    for (const char *line = text; line && *line; line = strchr(line + 1, '\n')) {
         const char *found = jit_map_find(map, strtoull(line, NULL, 16));
 
         if (found && (!*found || strlen(found) >= MAX_NAME || strchr(found, '\n')))

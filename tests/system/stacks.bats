@@ -120,6 +120,18 @@ while time.process_time() < 1:
     assert_stacks 'through("spin") | all_whole(";main;hold_inlined;inlined_inner;spin")'
 }
 
+@test "names: a file that claims a symbol table of 1 TB costs no memory" {
+    local headers index
+    cp "$SCENES" "$TMP/boastful"
+    headers=$(readelf -h "$SCENES" | awk '/Start of section headers/ {print $5}')
+    index=$(readelf -SW "$SCENES" | sed -n 's/^ *\[ *\([0-9]*\)\] \.symtab .*/\1/p')
+    printf '\0\0\0\0\xff\0\0\0' |
+        dd of="$TMP/boastful" bs=1 seek=$((headers + 64 * index + 32)) conv=notrunc status=none
+    truncate -s 1100G "$TMP/boastful" || skip "this file system holds no sparse file of 1 TB"
+    profile_of "$TMP/boastful" spin 150
+    assert_stacks 'through("spin") | all_whole(";main;spin")'
+}
+
 @test "names: they come from the file mapped in another mount namespace" {
     cp "$SCENES" "$TMP/program"
     profile_of unshare --mount sh -c 'mount --bind "$1" "$0" && exec "$0" spin 150' \

@@ -95,6 +95,7 @@ assert_naps() {
     "$TIDEMARK" record --stacks -d 0.3 -t "$callee" -o "$TMP/run.tmk"
     "$TIDEMARK" profile -r "$TMP/run.tmk" --mode wall -f json >"$OUT"
     assert_stacks 'stacks | map(.comm) | unique | equals(["callee"])'
-    "$TIDEMARK" why -r "$TMP/run.tmk" -f json >"$OUT"
-    assert_json "$OUT" '[.. | objects | select(.comm == "caller") | .frames // .stack // empty] | equals([])'
+    "$TIDEMARK" why -r "$TMP/run.tmk" --sleeps -f json >"$OUT"
+    assert_json "$OUT" '[of("stall")[].woken_by[0]? | select(.comm == "caller") | .frames | length]
+        | unique | equals([0])'
 }

@@ -60,9 +60,17 @@ static void find_index(struct cfi *cfi, Elf *elf)
     cfi->index_address = header.sh_addr;
 }
 
+/* Without that section libdw reads the whole file, which is worth it only if it has no sections. */
+static bool has_tables(Elf *elf)
+{
+    GElf_Shdr header;
+
+    return !elf_nextscn(elf, NULL) || elf_section_named(elf, ".eh_frame", &header);
+}
+
 struct cfi *cfi_open(Elf *elf)
 {
-    Dwarf_CFI *tables = dwarf_getcfi_elf(elf);
+    Dwarf_CFI *tables = has_tables(elf) ? dwarf_getcfi_elf(elf) : NULL;
     struct cfi *cfi;
 
     if (!tables)

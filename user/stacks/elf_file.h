@@ -9,7 +9,7 @@
 #define MAX_SECTION_BYTES (512ULL << 20)
 
 struct elf_file {
-    Elf *elf; /* NULL when closed; all zeros is closed */
+    Elf *elf; /* NULL when closed */
     int fd;
     void *memory;
 };
@@ -25,7 +25,7 @@ void elf_file_close(struct elf_file *file);
 /* NULL when there is none with contents. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
-/* NULL for a NULL section, and for one that is too large. */
+/* NULL for a NULL section, and for one with no contents. */
 Elf_Data *elf_section_data(Elf_Scn *section);
 
 /* Hides from libdw the sections that stacks do not need. Returns the unpacked size of the rest. */

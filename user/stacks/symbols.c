@@ -22,7 +22,7 @@ static bool open_table(Elf *elf, const char *section_name, struct symbol_table *
     if (!table->data)
         return false;
     table->strings = header.sh_link;
-    return elf_section_data(elf_getscn(elf, table->strings)) != NULL;
+    return true;
 }
 
 /* NULL past the end of the table. */
