@@ -61,6 +61,7 @@ start_worker_of_root() {
     start_worker_of_root
     "$TIDEMARK" profile --mode off-cpu -p "$PID" -d 200ms -f folded >"$OUT" 2>"$ERR"
     grep -q CAP_SYS_PTRACE "$ERR"
+    grep -q 'sys_.*_\[k\]' "$OUT"
     grant bpf perfmon sys_ptrace
     "$TIDEMARK" profile --mode off-cpu -p "$PID" -d 200ms -f folded >"$OUT"
     grep -q '^actors;.*;main;' "$OUT"
