@@ -188,8 +188,8 @@ static void write_stall(struct writer *writer, const struct stall *stall)
     for (u32 i = 0; i < stall->behind_count && i < STALL_CAUSES; i++)
         if (stall->behind[i].ns >= stall->dur_ns / LEAST_CAUSE_DIVISOR)
             write_cause(out, "behind", stall->behind[i].who.comm, stall->behind[i].ns);
-    for (u32 i = 0; i < stall->during_count && i < STALL_CAUSES; i++)
-        write_cause(out, "during", stall->during[i].name, stall->during[i].ns);
+    if (stall->during_count)
+        write_cause(out, "during", stall->during[0].name, stall->during[0].ns);
     if (stall->waker_count && stall->woken_by[0].context == WAKE_BY_THREAD &&
         stall->state >= STATE_SLEEP)
         write_cause(out, "woken by", stall->woken_by[0].who.comm, 0);
