@@ -3,12 +3,12 @@
 . "$(dirname "$0")/lib.bash"
 
 SCENES=$WORKLOADS/scenes
-SPIN_MS=${SPIN_MS:-2000}
+SPIN_MS=${SPIN_MS:-5000}
 
 # 100 frames in 22 KB.
 DEEP=(deep "$SPIN_MS" 100)
 
-# reach NAME: of the samples in $TMP/profile with user frames, how many reach the entry point.
+# report_reach NAME: of the samples in $TMP/profile with user frames, how many reach the entry point.
 report_reach() {
     jq -rs --arg name "$1" 'map(select(.type == "stack" and any(.frames[]; .kind != "kernel")))
         | (map(.samples) | add) as $all | (map(select(.cut | not).samples) | add) as $whole

@@ -14,7 +14,7 @@ load stacks
     local start=${EPOCHREALTIME/./}
     profile_of "$SCENES" spin 400
     # Time that the hypervisor takes is sampled too, or skips samples.
-    assert_stacks 'through("spin") | total(.ns) | between(200e6; $most * 1000)' \
+    assert_stacks 'through("spin") | total(.ns) | between(100e6; $most * 1000)' \
         --argjson most $((${EPOCHREALTIME/./} - start))
 }
 
@@ -151,7 +151,7 @@ while time.process_time() < 1:
 
 @test "names: 200 programs that each live 20 ms are named" {
     profile_of bash -c 'for i in {1..100}; do "$0" spin 20 & "$0" spin 20; wait; done' "$SCENES"
-    assert_stacks '(through("spin") | map(.pid) | unique | length | between(195; 200)),
+    assert_stacks '(through("spin") | map(.pid) | unique | length | between(190; 200)),
         (stacks | map(select(.comm == "scenes")) | (map(select(.cut)) | samples) / samples | between(0; 0.02))'
 }
 

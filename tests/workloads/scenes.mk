@@ -11,7 +11,7 @@ $(SCENERY)/other: WORKLOAD_FLAGS = -DSPIN=other_spin
 $(SCENERY)/linked: WORKLOAD_FLAGS = $(NO_TABLES) -fno-omit-frame-pointer
 $(SCENERY)/bare: WORKLOAD_FLAGS = $(NO_TABLES) -fomit-frame-pointer
 
-$(addprefix $(SCENERY)/,other linked bare): tests/workloads/scenes.c
+$(addprefix $(SCENERY)/,other linked bare): tests/workloads/scenes.c tests/workloads/scenery/off_cpu.h
 	$(call say,CC,$@)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) -D_GNU_SOURCE -pthread -O2 $< $(WORKLOAD_FLAGS) -o $@

@@ -17,6 +17,14 @@ struct debug_info {
     struct map functions; /* for each unit that was needed, a range_list likewise */
 };
 
+static Dwarf *open_dwarf(Elf *elf)
+{
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+
+    elf_end_dwarf_strings(elf);
+    return dwarf;
+}
+
 /* Left to itself, libdw would open whatever path the file names. */
 static bool link_shared_part(struct debug_info *info, const struct debug_roots *roots)
 {
@@ -29,7 +37,7 @@ static bool link_shared_part(struct debug_info *info, const struct debug_roots *
     if (!debug_file_find_shared(&info->shared_file, path, id, size, roots) ||
         elf_choose_dwarf(info->shared_file.elf) > MAX_SECTION_BYTES)
         return false;
-    info->shared = dwarf_begin_elf(info->shared_file.elf, DWARF_C_READ, NULL);
+    info->shared = open_dwarf(info->shared_file.elf);
     if (!info->shared || dwelf_dwarf_gnu_debugaltlink(info->shared, &path, &id) > 0)
         return false;
     dwarf_setalt(info->dwarf, info->shared);
@@ -72,7 +80,7 @@ struct debug_info *debug_info_open(Elf *elf, const char *name, const struct debu
     if (!size || size > MAX_SECTION_BYTES)
         return NULL;
     info = xcalloc(1, sizeof(*info));
-    info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    info->dwarf = open_dwarf(elf);
     if (!info->dwarf || !link_shared_part(info, roots)) {
         debug_info_close(info);
         return NULL;

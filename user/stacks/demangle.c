@@ -21,7 +21,8 @@ static void append(const char *text, size_t size, void *context)
     size_t room = MAX_NAME - 1 - writer->length;
     size_t taken = size < room ? size : room;
 
-    memcpy(writer->name + writer->length, text, taken);
+    if (taken)
+        memcpy(writer->name + writer->length, text, taken);
     writer->length += taken;
     writer->name[writer->length] = 0;
     if (taken < size)

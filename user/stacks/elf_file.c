@@ -150,7 +150,7 @@ u64 elf_choose_dwarf(Elf *elf)
     u64 total = 0;
 
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
+        GElf_Shdr header = {0};
         const char *name = section_name(elf, section, &header);
         const char *kind = strstr(name, "debug_");
 
@@ -160,6 +160,21 @@ u64 elf_choose_dwarf(Elf *elf)
             hide_section(section, &header);
     }
     return total;
+}
+
+void elf_end_dwarf_strings(Elf *elf)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *kind = strstr(section_name(elf, section, &header), "debug_");
+        bool has_strings =
+            kind && (strcmp(kind, "debug_str") == 0 || strcmp(kind, "debug_line_str") == 0 ||
+                     strcmp(kind, "debug_info") == 0);
+        Elf_Data *data = has_strings ? elf_section_data(section) : NULL;
+
+        if (data && data->d_size)
+            ((char *)data->d_buf)[data->d_size - 1] = 0;
+    }
 }
 
 void elf_file_read(const struct elf_file *file, u64 offset, void *bytes, size_t size)

@@ -31,5 +31,8 @@ Elf_Data *elf_section_data(Elf_Scn *section);
 /* Hides from libdw the sections that stacks do not need. Returns the unpacked size of the rest. */
 u64 elf_choose_dwarf(Elf *elf);
 
+/* libdw trusts the last string of a section to end. Call this once it has unpacked them. */
+void elf_end_dwarf_strings(Elf *elf);
+
 /* Reads from an offset in the file. What lies past its end reads as zeros. */
 void elf_file_read(const struct elf_file *file, u64 offset, void *bytes, size_t size);
