@@ -33,6 +33,11 @@ assert_spans() {
     assert_spans
 }
 
+@test "spans in a library are complete from the program's first instruction" {
+    "$TIDEMARK" gc -f json -o "$OUT" --span main=__libc_start_main,exit -- "$WORKLOADS/spans" 1 >/dev/null
+    assert_json "$OUT" 'of("op") | (length | equals(1)), .[].dur_ns >= 2e6'
+}
+
 has_span() {
     grep -q '"kind":"span"' "$OUT"
 }

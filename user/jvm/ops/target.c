@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "jvm/ops/needed.h"
 #include "op_messages.h"
 #include "tidemark.skel.h"
 
@@ -166,9 +167,9 @@ void target_find_spans(struct site_context *context, struct target *target, cons
     }
     if (!target_lacks_spans(context, target))
         return;
-    if (program)
-        try_spans(&search, program, program);
-    else if (!binary_each_mapped(target->links.pid, try_spans, &search))
+    if (program && try_spans(&search, program, program))
+        needed_each(program, try_spans, &search);
+    else if (!program && !binary_each_mapped(target->links.pid, try_spans, &search))
         target->links.error = EACCES;
 }
 

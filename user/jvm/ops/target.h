@@ -33,7 +33,7 @@ bool target_find_jvm(struct site_context *context, struct target *target, bool f
 /* Probes the libjvm.so that this java launcher, a path from here, is going to load. */
 void target_expect_jvm(struct site_context *context, struct target *target, const char *launcher);
 
-/* Looks for the spans in `program`, or among the mapped files if that is NULL. */
+/* Looks for the spans in `program` and its libraries, or among the mapped files if that is NULL. */
 void target_find_spans(struct site_context *context, struct target *target, const char *program);
 
 /* Whether some of the spans have yet to be found in it. */
