@@ -6,7 +6,7 @@
 #include "views/lanes.h"
 #include "views/stalls.h"
 
-/* What a browser opens in seconds and in well under a gigabyte. */
+/* What a browser still opens in a few seconds. */
 #define MAX_EVENTS 5000000
 #define MAX_THREADS 200000
 #define STALL_COUNT 30
