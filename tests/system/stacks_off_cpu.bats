@@ -68,13 +68,14 @@ assert_naps() {
 }
 
 @test "off-cpu: a thread that falls asleep for good after a storm has its stack" {
-    start_tracer profile --mode off-cpu -f json -o - -- "$SCENES" storm 2 3 stay
-    await_line "$TRACER" "$ERR" ready
-    wait_until is_paused "$(pgrep -P "$TRACER")"
-    defer kill -KILL "$(pgrep -P "$TRACER")" || true
-    sleep 0.02
-    kill -TERM "$TRACER"
-    wait "$TRACER" || true
+    mkfifo "$TMP/go"
+    spawn sh -c 'read -r _ <"$1" && exec "$0" storm 2 3 stay' "$SCENES" "$TMP/go" >"$TMP/said"
+    start_tracer profile --mode off-cpu -f json -p "$PID"
+    echo >"$TMP/go"
+    await_line "$PID" "$TMP/said" ready
+    wait_until is_paused "$PID"
+    sleep 0.03
+    stop_tracer
     assert_stacks 'through("pause") | (total(.ns) >= 20e6), (map(chain | test(";storm;sleep_for_good;")) | all)'
 }
 

@@ -9,7 +9,7 @@
 #include "stacks/ranges.h"
 
 /* Reading one process's mappings again and again may take this long, and then 1 part in 100. */
-#define READ_ALLOWANCE_NS (20 * MILLISECOND)
+#define READ_ALLOWANCE_NS (500 * MILLISECOND)
 #define READ_SHARE 100
 
 /* No version shows writable code growing, so where there is some, the mappings are read anew. */
@@ -20,17 +20,21 @@ struct known {
     struct image image;
     range_list code; /* empty if its mappings could not be read */
     i64 stale_ts;
-    i64 paid_ts;  /* when its share will have covered the reads so far */
-    bool sampled; /* since the last pruning */
+    i64 suspicion_ts; /* when its share will have covered the last read */
+    i64 paid_ts;      /* when its share will have covered the reads so far */
+    bool sampled;     /* since the last pruning */
 };
 
 static bool needs_reading(const struct known *known, const struct stack_record *record, i64 now)
 {
     if (known->image.id != record->image.id)
         return true;
-    if (known->paid_ts > now + READ_ALLOWANCE_NS * READ_SHARE)
+    if (known->image.version != record->image.version)
+        return known->paid_ts <= now + READ_ALLOWANCE_NS * READ_SHARE;
+    /* Reading on a suspicion keeps within the share, to leave the allowance for real changes. */
+    if (known->suspicion_ts > now)
         return false;
-    return known->image.version != record->image.version || now >= known->stale_ts ||
+    return now >= known->stale_ts ||
            (known->code.count && !ranges_find(&known->code, machine_saved_pc(record->registers)));
 }
 
@@ -47,6 +51,7 @@ void watch_record(struct watch *watch, const struct stack_record *record, i64 no
     struct known *known = map_get(&watch->processes, record->pid);
     struct maps *maps;
     i64 began;
+    i64 debt;
 
     if (!known) {
         known = xcalloc(1, sizeof(*known));
@@ -57,8 +62,9 @@ void watch_record(struct watch *watch, const struct stack_record *record, i64 no
         return;
     began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     maps = maps_read(record);
-    known->paid_ts =
-        max_i64(known->paid_ts, now) + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) * READ_SHARE;
+    debt = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) * READ_SHARE;
+    known->paid_ts = max_i64(known->paid_ts, now) + debt;
+    known->suspicion_ts = now + debt;
     known->image = record->image;
     remember_code(known, maps, now);
     if (maps)
