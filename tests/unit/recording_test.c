@@ -182,7 +182,7 @@ static byte_list load(void)
     byte_list bytes = {0};
     FILE *file = fopen(path, "r");
 
-    vec_reserve(&bytes, 1 << 20);
+    vec_reserve(&bytes, 4 << 20);
     bytes.count = fread(bytes.items, 1, bytes.capacity, file);
     fclose(file);
     return bytes;
@@ -312,6 +312,30 @@ static void damage_costs_one_chunk_and_is_counted(void **state)
     vec_free(&bytes);
 }
 
+/* Large chunks are inflated ahead, on another thread. */
+static void damage_to_a_large_chunk_costs_only_that(void **state)
+{
+    struct simulation simulation = {1, 400000, 40, .step_ns = MICROSECOND, .plain = true};
+    size_t start;
+
+    record_simulation(&simulation);
+    simulation_free(&simulation);
+
+    byte_list bytes = load();
+    struct chunk_header header = chunk_at(&bytes, bytes.count / 2, &start);
+
+    bytes.items[start + CHUNK_HEADER_SIZE + header.size - 1000] ^= 1;
+    save_without(&bytes, 0, 0);
+
+    struct sums sums = sum_reports((struct source_config){0});
+
+    assert_said("is damaged: skipping");
+    assert_int_equal(sums.damaged, header.events);
+    assert_int_equal(duration_of(sum_of(&sums, 1)), sums.end.end.dur_ns - sums.damaged_ns);
+    vec_free(&sums.threads);
+    vec_free(&bytes);
+}
+
 static void assert_refused(const char *text)
 {
     struct source_config config = {.recording = path};
@@ -424,6 +448,7 @@ int main(void)
         cmocka_unit_test(a_pipe_in_drops_reads_like_a_file),
         cmocka_unit_test(a_file_cut_anywhere_gives_its_whole_chunks),
         cmocka_unit_test(damage_costs_one_chunk_and_is_counted),
+        cmocka_unit_test(damage_to_a_large_chunk_costs_only_that),
         cmocka_unit_test(what_cannot_be_read_is_refused_by_name),
         cmocka_unit_test(what_a_later_release_adds_is_passed_over),
         cmocka_unit_test(size_grows_with_the_threads_and_no_faster),

@@ -135,7 +135,7 @@ static bool load_table(struct decoder *decoder)
     return !column.bad;
 }
 
-bool decoder_load(struct decoder *decoder, const struct chunk *chunk)
+bool decoder_load(struct decoder *decoder, struct input *input, const struct chunk *chunk)
 {
     unsigned wanted = decoder->with_stacks ? ~0U : ~(1U << COLUMN_STACKS);
 
@@ -143,7 +143,7 @@ bool decoder_load(struct decoder *decoder, const struct chunk *chunk)
     decoder->cpu = -1;
     decoder->left = decoder->mentioned = decoder->table.count = 0;
     memset(decoder->on_cpu, 0, (decoder->run->cpu_limit + 1) * sizeof(*decoder->on_cpu));
-    if (!chunk_unpack(chunk, wanted, decoder->columns) || !load_stacks(decoder) ||
+    if (!input_unpack(input, chunk, wanted, decoder->columns) || !load_stacks(decoder) ||
         !load_table(decoder))
         return false;
     decoder->heads = column_cursor(decoder, COLUMN_HEADS);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "records/op.h"
-#include "store/chunk.h"
+#include "store/input.h"
 #include "store/layout.h"
 
 /* An event with room for what it points to. */
@@ -29,8 +29,8 @@ struct decoder;
 struct decoder *decoder_new(struct run *run, struct threads *threads, bool with_stacks);
 void decoder_free(struct decoder *decoder);
 
-/* Returns false if the chunk is malformed. */
-bool decoder_load(struct decoder *decoder, const struct chunk *chunk);
+/* Takes the chunk that `input` gave last. Returns false if it is malformed. */
+bool decoder_load(struct decoder *decoder, struct input *input, const struct chunk *chunk);
 
 const struct entry *decoder_table(const struct decoder *decoder, size_t *count);
 

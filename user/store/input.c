@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/stop.h"
+#include "store/lookahead.h"
 
 #define READ_SIZE 65536
 
@@ -30,6 +31,7 @@ struct input {
     i64 cut_offset;   /* of a chunk that the end of the input cut short; or -1 */
     i64 stop_deadline;
     struct damage damage;
+    struct lookahead *lookahead; /* NULL for a pipe */
 };
 
 const char *input_name(const struct input *input)
@@ -153,6 +155,8 @@ int input_open(struct input **result, const char *path)
         input_close(input);
         return FAILED;
     }
+    if (input->is_file)
+        input->lookahead = lookahead_new(fd, input->salt);
     *result = input;
     return 0;
 }
@@ -161,6 +165,7 @@ void input_close(struct input *input)
 {
     if (!input)
         return;
+    lookahead_free(input->lookahead);
     if (input->fd != STDIN_FILENO)
         close(input->fd);
     vec_free(&input->buffer);
@@ -233,6 +238,14 @@ enum input_result input_next(struct input *input, struct chunk *chunk, int timeo
     input->cut_offset = -1;
     advance(input, chunk->size);
     return INPUT_CHUNK;
+}
+
+bool input_unpack(struct input *input, const struct chunk *chunk, unsigned wanted,
+                  byte_list columns[COLUMN_COUNT])
+{
+    if (input->lookahead)
+        return lookahead_unpack(input->lookahead, chunk, input->offset, wanted, columns);
+    return chunk_unpack(chunk, wanted, columns);
 }
 
 struct damage input_take_damage(struct input *input)

@@ -23,6 +23,10 @@ enum input_result {
 /* The chunk is valid until the next call. */
 enum input_result input_next(struct input *input, struct chunk *chunk, int timeout_ms);
 
+/* As chunk_unpack(), for the chunk last given. `wanted` is the same in every call. */
+bool input_unpack(struct input *input, const struct chunk *chunk, unsigned wanted,
+                  byte_list columns[COLUMN_COUNT]);
+
 /* Whether a signal has ended the reading. */
 bool input_is_stopped(struct input *input);
 

@@ -198,7 +198,7 @@ static void take_chunk(struct reader *reader, const struct chunk *chunk)
     if (!has_table && header->kind != CHUNK_END)
         return;
     if (header->first_ts < reader->ts || header->serial < reader->serial ||
-        (has_table && !decoder_load(reader->decoder, chunk))) {
+        (has_table && !decoder_load(reader->decoder, reader->input, chunk))) {
         input_reject(reader->input);
         return;
     }
