@@ -5,7 +5,7 @@ TEST_PACKAGES += bats jq procps util-linux libcmocka-dev libclang-rt-dev
 UNIT_TESTS := $(wildcard tests/unit/*_test.c)
 FUZZ_TESTS := $(wildcard tests/fuzz/*_fuzz.c)
 SYSTEM_TESTS := $(wildcard tests/system/*.bats)
-GUEST_TESTS := guest-6.1 guest-6.12
+GUEST_TESTS := guest-6.1+6.12
 TESTS ?= unit fuzz system guest
 FUZZ_SECONDS ?= 60
 
