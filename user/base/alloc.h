@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 
@@ -28,6 +29,12 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
 
 /* Appends an item, not initialised, and gives its address. */
 #define vec_add(vec) (vec_reserve(vec, (vec)->count + 1), &(vec)->items[(vec)->count++])
+
+/* Appends copies of `more` items. */
+#define vec_append(vec, from, more)                                                             \
+    (vec_reserve(vec, (vec)->count + (more)),                                                   \
+     (more) ? memcpy((vec)->items + (vec)->count, from, (more) * sizeof(*(vec)->items)) : NULL, \
+     (void)((vec)->count += (more)))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared
 #define vec_for_each(item, vec)                          \

@@ -9,11 +9,7 @@
 
 void proto_append(proto *message, const void *bytes, size_t size)
 {
-    if (!size)
-        return;
-    vec_reserve(message, message->count + size);
-    memcpy(message->items + message->count, bytes, size);
-    message->count += size;
+    vec_append(message, bytes, size);
 }
 
 static size_t encode_varint(u8 *to, u64 value)

@@ -106,9 +106,7 @@ void merge_append(struct merge *merge, int number, const void *records, size_t s
             lane->bytes.capacity = KEPT_LANE_SIZE;
         }
     }
-    vec_reserve(&lane->bytes, lane->bytes.count + size);
-    memcpy(lane->bytes.items + lane->bytes.count, records, size);
-    lane->bytes.count += size;
+    vec_append(&lane->bytes, records, size);
     if (!left)
         push(merge, (struct node){lane_head(lane)->ts, FIRST_LANE_ORDER + number});
 }

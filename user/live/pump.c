@@ -1,14 +1,12 @@
 #include "live/pump.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/worker.h"
 
 /* Past this, messages stay in the ring, and the kernel counts what does not fit there. */
 #define QUEUE_LIMIT (128 << 20)
@@ -103,13 +101,6 @@ static void drain(struct pump *pump)
     pthread_mutex_unlock(&pump->lock);
 }
 
-/* Its work is short, and the ring is small. With no right to either of these, it runs as it is. */
-static void run_first(void)
-{
-    if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1}))
-        setpriority(PRIO_PROCESS, gettid(), -20);
-}
-
 static void *pump_run(void *context)
 {
     struct pump *pump = context;
@@ -117,8 +108,7 @@ static void *pump_run(void *context)
     i64 review_allowed_at = 0;
     i64 review_due_at = 0;
 
-    pthread_setname_np(pthread_self(), "tidemark-pump");
-    run_first();
+    worker_run_first();
     while (!pump->stopping) {
         struct epoll_event events[2];
         i64 wake_at = pump->review_wanted ? min_i64(anchor_at, review_allowed_at) : anchor_at;
@@ -158,8 +148,6 @@ int pump_start(struct pump **started, struct kernel *kernel, bool review_often)
     struct pump *pump = *started = xcalloc(1, sizeof(*pump));
     int ring_fd = bpf_map__fd(kernel->bpf->maps.ring);
     pthread_mutexattr_t inheriting;
-    sigset_t all;
-    sigset_t before;
 
     pump->kernel = kernel;
     pump->review_often = review_often;
@@ -172,13 +160,8 @@ int pump_start(struct pump **started, struct kernel *kernel, bool review_often)
     pump->ring = ring_buffer__new(ring_fd, enqueue, pump, NULL);
     if (!pump->ring || pump->alarm_fd < 0 || watch(pump, ring_fd) || watch(pump, pump->nudge_fd))
         return fail("cannot read the kernel's ring buffer: %m");
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&pump->thread, NULL, pump_run, pump);
-    pump->running = !errno;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return pump->running ? 0 : fail("cannot start a thread: %m");
+    pump->running = !worker_start(&pump->thread, "tidemark-pump", pump_run, pump);
+    return pump->running ? 0 : FAILED;
 }
 
 static void free_blocks(struct block *block)

@@ -32,6 +32,9 @@ enum end_reason {
     END_ERROR,
 };
 
+/* No source gives more growth than this, either way, so sums of it cannot overflow. */
+#define GROWTH_LIMIT (1LL << 56)
+
 /* How a thread's clocks grew since its last switch, EVENT_FORK or EVENT_PRESENT. */
 struct growth {
     i64 run_ns;

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/worker.h"
 #include "stacks/files.h"
 #include "stacks/watch.h"
-#include "stacks/worker.h"
 
 #define FLUSH_NS (40 * MILLISECOND)
 #define SWEEP_NS (250 * MILLISECOND)
@@ -100,7 +100,7 @@ static void *take_in(void *context)
     i64 trimmed = flushed;
 
     /* A process may be about to end, however busy the CPUs are. Without the right, do without. */
-    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
+    worker_run_first();
     while (!intake->stopping) {
         i64 now = now_ns();
 

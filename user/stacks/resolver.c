@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/worker.h"
 #include "stacks/unwinder.h"
-#include "stacks/worker.h"
 
 #define BLOCK_BYTES (1 << 20)
 #define MAX_QUEUED_BLOCKS 32

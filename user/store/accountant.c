@@ -1,16 +1,13 @@
 #include "store/accountant.h"
 
 #include "records/ledger.h"
-#include "store/bytes.h"
-#include "store/trail.h"
+#include "records/thread_clock.h"
 
 struct account {
     const struct thread *thread;
     struct life *life; /* NULL until it is first counted */
     bool counting;     /* it is selected, and its state is known */
-    enum state began;
-    i64 mark_ts;
-    struct growth owed;    /* of its clocks, and not yet covered by stretches */
+    struct thread_clock clock;
     struct totals *totals; /* as last looked up in this interval, or NULL */
     i32 totals_cpu;
     /* Moved later by the time that is not counted, so that the ledger leaves that out. */
@@ -71,20 +68,6 @@ INLINE struct account *account_of(struct accountant *accountant, const struct th
     return &accountant->accounts.items[thread->index];
 }
 
-/* Clocks count from the mark, so that no file can make them overflow. */
-INLINE struct stretch advance(struct account *account, i64 ts, const struct growth *growth)
-{
-    struct reading mark = {account->mark_ts};
-    struct reading now = {ts, wrapping_add(account->owed.run_ns, growth->run_ns),
-                          wrapping_add(account->owed.queued_ns, growth->queued_ns)};
-    struct stretch stretch = account_advance(&mark, &now);
-
-    account->mark_ts = ts;
-    account->owed.run_ns = now.run_ns - mark.run_ns;
-    account->owed.queued_ns = now.queued_ns - mark.queued_ns;
-    return stretch;
-}
-
 INLINE struct totals *totals_on(struct accountant *accountant, struct account *account, int cpu)
 {
     if (UNLIKELY(!account->totals ||
@@ -98,12 +81,12 @@ INLINE struct totals *totals_on(struct accountant *accountant, struct account *a
 /* Adds the open stretch to `ns` as far as the thread's state tells, and returns its growth. */
 static struct growth estimate_stretch(const struct account *account, i64 ts, i64 ns[STATE_COUNT])
 {
-    struct growth growth = growth_estimate(account->thread, account->mark_ts, ts);
+    struct growth growth = growth_estimate(account->thread, account->clock.ts, ts);
     struct stretch stretch =
-        account_advance(&(struct reading){account->mark_ts},
+        account_advance(&(struct reading){account->clock.ts},
                         &(struct reading){ts, growth.run_ns, growth.queued_ns});
 
-    account_add(ns, &stretch, account->began, growth.throttled_ns);
+    account_add(ns, &stretch, account->clock.state, growth.throttled_ns);
     return growth;
 }
 
@@ -113,24 +96,25 @@ static void split_stretch(struct accountant *accountant, struct account *account
     struct growth growth =
         estimate_stretch(account, ts, totals_on(accountant, account, account->thread->cpu)->ns);
 
-    account->mark_ts = ts;
-    account->owed.run_ns = wrapping_sub(account->owed.run_ns, growth.run_ns);
-    account->owed.queued_ns = wrapping_sub(account->owed.queued_ns, growth.queued_ns);
+    account->clock.ts = ts;
+    account->clock.owed.run_ns = thread_clock_due(account->clock.owed.run_ns, -growth.run_ns);
+    account->clock.owed.queued_ns =
+        thread_clock_due(account->clock.owed.queued_ns, -growth.queued_ns);
 }
 
 static void begin_life(struct accountant *accountant, struct account *account, i64 ts)
 {
     account->life = ledger_life(accountant->ledger, ++accountant->lives);
     account->totals = NULL;
-    account->began_ts = account->mark_ts = ts;
+    account->began_ts = account->clock.ts = ts;
 }
 
-/* While a thread is not counted, mark_ts is the time up to which that has been allowed for. */
+/* While a thread is not counted, clock.ts is the time up to which that has been allowed for. */
 static void leave_out(const struct accountant *accountant, struct account *account, i64 ts)
 {
     account->began_ts =
-        max_i64(account->began_ts, accountant->interval_ts) + (ts - account->mark_ts);
-    account->mark_ts = ts;
+        max_i64(account->began_ts, accountant->interval_ts) + (ts - account->clock.ts);
+    account->clock.ts = ts;
 }
 
 static void resume(struct accountant *accountant, struct account *account,
@@ -143,8 +127,8 @@ static void resume(struct accountant *accountant, struct account *account,
     leave_out(accountant, account, ts);
     account->thread = thread;
     account->counting = true;
-    account->began = state;
-    account->owed = (struct growth){0};
+    account->clock.state = state;
+    account->clock.owed = (struct growth){0};
 }
 
 static void suspend(struct accountant *accountant, struct account *account, i64 ts)
@@ -185,16 +169,16 @@ INLINE void switch_out(struct accountant *accountant, const struct event *event)
         return;
     }
 
-    i64 slice_ns = event->ts - account->mark_ts;
+    i64 slice_ns = event->ts - account->clock.ts;
     struct totals *totals = totals_on(accountant, account, event->cpu);
-    struct stretch stretch = advance(account, event->ts, &(struct growth){sw->prev_run_ns});
+    struct stretch stretch = thread_clock_close(&account->clock, event->ts, growth_of_prev(sw));
 
-    account_add(totals->ns, &stretch, account->began, 0);
+    account_add(totals->ns, &stretch, account->clock.state, 0);
     totals->voluntary += sw->voluntary;
     totals->involuntary += !sw->voluntary;
     if (accountant->want & WANT_HISTOGRAMS)
         count_duration(totals, HISTOGRAM_SLICE, slice_ns);
-    account->began = sw->prev_state;
+    account->clock.state = sw->prev_state;
     account->counting = sw->prev_state < STATE_COUNT;
 }
 
@@ -208,17 +192,17 @@ INLINE void switch_in(struct accountant *accountant, const struct event *event)
         return;
     }
 
-    i64 off_ns = event->ts - account->mark_ts;
+    i64 off_ns = event->ts - account->clock.ts;
     struct totals *totals = totals_on(accountant, account, event->cpu);
-    struct stretch stretch = advance(account, event->ts, &(struct growth){0, sw->next_queued_ns});
-    i64 wait_ns = stretch_wait(&stretch, account->began, sw->next_throttled_ns);
+    struct stretch stretch = thread_clock_close(&account->clock, event->ts, growth_of_next(sw));
+    i64 wait_ns = stretch_wait(&stretch, account->clock.state, sw->next_throttled_ns);
 
-    account_add(totals->ns, &stretch, account->began, sw->next_throttled_ns);
+    account_add(totals->ns, &stretch, account->clock.state, sw->next_throttled_ns);
     count_duration(totals, HISTOGRAM_WAIT, wait_ns);
     totals->wait_max_ns = max_i64(totals->wait_max_ns, wait_ns);
     if (accountant->want & WANT_HISTOGRAMS)
         count_duration(totals, HISTOGRAM_OFF, off_ns);
-    account->began = STATE_RUN;
+    account->clock.state = STATE_RUN;
 }
 
 /* Counts the idle time of all CPUs up to `ts`, unless a gap hides it. */
@@ -258,11 +242,11 @@ static void add_present(struct accountant *accountant, struct account *account,
         return;
     }
 
-    struct stretch stretch = advance(account, event->ts, &event->present.growth);
+    struct stretch stretch = thread_clock_close(&account->clock, event->ts, event->present.growth);
 
-    account_add(totals_on(accountant, account, account->thread->cpu)->ns, &stretch, account->began,
-                event->present.growth.throttled_ns);
-    account->began = state;
+    account_add(totals_on(accountant, account, account->thread->cpu)->ns, &stretch,
+                account->clock.state, event->present.growth.throttled_ns);
+    account->clock.state = state;
     account->counting = state < STATE_COUNT;
 }
 

@@ -45,11 +45,7 @@ INLINE void put_byte(byte_list *bytes, u8 value)
 
 INLINE void put_bytes(byte_list *bytes, const void *from, size_t size)
 {
-    if (!size)
-        return;
-    vec_reserve(bytes, bytes->count + size);
-    memcpy(bytes->items + bytes->count, from, size);
-    bytes->count += size;
+    vec_append(bytes, from, size);
 }
 
 INLINE void put_varint(byte_list *bytes, u64 value)

@@ -19,7 +19,6 @@
 #define CHUNK_SIZE_LIMIT (16 << 20)
 #define TIME_LIMIT (1LL << 59)
 #define OFFSET_LIMIT (3LL << 61)
-#define GROWTH_LIMIT (1LL << 56)
 #define COUNT_LIMIT (1LL << 56)
 #define TABLE_LIMIT (1 << 19)
 #define CPU_LIMIT 8192

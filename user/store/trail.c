@@ -63,22 +63,6 @@ void trails_follow_rare(struct trails *trails, const struct event *event)
     }
 }
 
-struct growth growth_estimate(const struct thread *thread, i64 from, i64 ts)
-{
-    i64 ns = max_i64(ts - max_i64(from, thread->since), 0);
-
-    switch (thread->state) {
-    case STATE_RUN:
-        return (struct growth){.run_ns = ns};
-    case STATE_WAIT:
-        return (struct growth){.queued_ns = ns};
-    case STATE_THROTTLED:
-        return (struct growth){.queued_ns = ns, .throttled_ns = ns};
-    default:
-        return (struct growth){0};
-    }
-}
-
 static i64 scale(i64 value, i64 part, i64 whole)
 {
     return whole > part ? (i64)((__int128)value * part / whole) : value;

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "records/event.h"
 #include "records/stack.h"
+#include "records/thread_clock.h"
 
 struct trail {
     u64 id;      /* 0 until an event has announced the thread */
@@ -64,12 +65,6 @@ INLINE void trails_follow(struct trails *trails, const struct event *event)
         trails_follow_rare(trails, event);
     }
 }
-
-/*
- * How a thread's clocks have grown from `from` to `ts`, as far as its state tells. Stolen time, and
- * a quota that took hold of a waiting thread, show only at its next switch.
- */
-struct growth growth_estimate(const struct thread *thread, i64 from, i64 ts);
 
 void trail_clip(struct trail *trail, i64 ts, i64 *run_ns, i64 *queued_ns, i64 *throttled_ns);
 

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "records/source.h"
-#include "views/thread_clock.h"
+#include "records/thread_clock.h"
 
 /* Time that was stolen from a stretch on a CPU gets a span of its own from this much up. */
 #define LEAST_STOLEN_SPAN_NS (100 * MICROSECOND)

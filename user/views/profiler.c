@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "views/thread_clock.h"
+#include "records/thread_clock.h"
 #include "views/thread_profile.h"
 
 /* What is kept of a selected thread. */

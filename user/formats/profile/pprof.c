@@ -1,6 +1,6 @@
 /* pprof's format: a gzipped perftools.profiles.Profile. Tables are written as they are first used.
  */
-#include "formats/gzip.h"
+#include "base/gzip.h"
 #include "formats/numbering.h"
 #include "formats/profile/formats.h"
 #include "formats/proto.h"

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/worker.h"
 #include "jvm/ops/target.h"
 #include "op_messages.h"
 #include "tidemark.skel.h"
@@ -293,22 +294,13 @@ void watcher_remove(struct watcher *watcher, i32 pid, bool ended)
 
 int watcher_start(struct watcher *watcher)
 {
-    sigset_t all;
-    sigset_t before;
-
     watcher->hints =
         ring_buffer__new(bpf_map__fd(watcher->context.bpf->maps.op_hints), on_hint, watcher, NULL);
     if (!watcher->hints || watcher->wake_fd < 0)
         return fail("cannot watch for new processes: %m");
     take_orders(watcher);
-
-    /* Signals are for the thread that reads the source. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&watcher->thread, NULL, watch, watcher);
-    watcher->running = !errno;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return watcher->running ? 0 : fail("cannot start a thread: %m");
+    watcher->running = !worker_start(&watcher->thread, "tidemark-probes", watch, watcher);
+    return watcher->running ? 0 : FAILED;
 }
 
 void watcher_stop(struct watcher *watcher)

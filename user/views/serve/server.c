@@ -5,8 +5,8 @@
 #include <event2/http.h>
 
 #include "base/clock.h"
+#include "base/gzip.h"
 #include "base/stop.h"
-#include "formats/gzip.h"
 #include "views/serve/exposition.h"
 #include "views/serve/listener.h"
 

@@ -1,4 +1,4 @@
-#include "formats/gzip.h"
+#include "base/gzip.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
