@@ -1,14 +1,11 @@
 /* top's packed history gives back what went in, within its limits. */
 #include "views/top/frames.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 #define THREADS 40
 

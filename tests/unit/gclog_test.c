@@ -1,15 +1,12 @@
 /* The readers of both kinds of GC log. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
-#include <cmocka.h>
-#undef fail
-
 #include "jvm/gclog/openj9.h"
 #include "jvm/gclog/unified.h"
+
+#include "unit.h"
 
 #define MAY_1 (1714557600 * SECOND) /* 2024-05-01T10:00:00Z */
 

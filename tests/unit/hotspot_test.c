@@ -1,7 +1,5 @@
 /* What a real JVM cannot be made to do on cue. tests/system/java.bats has the rest. */
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -9,8 +7,7 @@
 #include "base/log.h"
 #include "hotspot_image.h"
 
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 #define CALLERS "a.B.outer:102 call_stub:0 "
 #define WHOLE "a.B$$Lambda.leaf:102 a.B.inner:100 " CALLERS

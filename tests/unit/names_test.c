@@ -1,6 +1,4 @@
 /* Where the names of frames come from: mangled symbols and JIT maps. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,8 +6,7 @@
 #include "stacks/demangle.h"
 #include "stacks/jit_map.h"
 
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 static void symbols_are_demangled(void **state)
 {

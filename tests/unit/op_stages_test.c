@@ -1,18 +1,15 @@
 /* The stages that merge logs into a timeline and fill in the workers, over scripted timelines. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-#undef fail
-
 #include "jvm/gclog/merge.h"
 #include "jvm/ops/history.h"
 #include "jvm/ops/workers.h"
 #include "views/op_summary.h"
+
+#include "unit.h"
 
 #define PID 100
 #define US MICROSECOND

@@ -2,12 +2,9 @@
 #include "views/serve/exposition.h"
 
 #include <limits.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 typedef VEC(char) text;
 

@@ -3,12 +3,9 @@
 #include "views/delays.h"
 #include "views/stalls.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 #define MS MILLISECOND
 #define CPUS 3

@@ -5,17 +5,14 @@
 #include "stacks/unwinder.h"
 
 #include <execinfo.h>
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 #define MAX_STOPS 4000
 #define COPY_BYTES 16384

@@ -1,16 +1,14 @@
 /* The instruction decoder against objdump, on the C library's code, which has every vector width.
  */
 #include <dlfcn.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
 #include "jvm/hotspot/x86.h"
+
+#include "unit.h"
 
 /* A line is "address:<tab>bytes<tab>mnemonic". Returns the number of bytes. */
 static int parse_line(const char *line, u8 bytes[X86_LONGEST])
