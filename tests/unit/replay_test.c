@@ -26,10 +26,9 @@ static void totals_are_exact_however_they_are_divided(void **state)
             .interval_ns = seed & 4 ? 7 * MILLISECOND : 0,
         };
 
-        /* Steal is known only when a stretch closes, so reports and gaps in between cannot show it.
-         */
+        /* Steal is known only when a stretch closes, so a gap or a cgroup move cannot show it. */
         simulation.gaps = seed & 8;
-        simulation.steal = !simulation.gaps && !(seed & 6);
+        simulation.steal = !simulation.gaps && !(seed & 2);
         record_simulation(&simulation);
 
         struct sums sums = sum_reports(config);

@@ -2,35 +2,38 @@
 
 #include "records/ledger.h"
 #include "records/thread_clock.h"
+#include "store/idle.h"
+#include "store/pieces.h"
+
+/* A report gives up waiting for switches after this long, or with this many usages behind it. */
+#define PATIENCE_NS (5 * SECOND)
+#define OUTBOX_LIMIT 100000
 
 struct account {
     const struct thread *thread;
     struct life *life; /* NULL until it is first counted */
     bool counting;     /* it is selected, and its state is known */
     struct thread_clock clock;
+    i64 opened_ts;       /* of the open stretch, which the clock may be past */
+    i64 earlier_wait_ns; /* in its pieces that are filled in */
+    piece_list pieces;
     struct totals *totals; /* as last looked up in this interval, or NULL */
     i32 totals_cpu;
     /* Moved later by the time that is not counted, so that the ledger leaves that out. */
     i64 began_ts;
 };
 
-struct cpu {
-    i64 since;
-    bool busy;
-    bool seen;
-};
-
 struct accountant {
-    const struct run *run;
     const struct threads *threads;
     unsigned want;
     struct ledger *ledger;
     VEC(struct account) accounts; /* by index */
     u64 lives;
     i64 interval_ts;
-    struct cpu *cpus;
-    i64 *idle_ns;
+    struct idle *idle; /* NULL without WANT_IDLE */
+    struct outbox outbox;
     struct report report;
+    bool lent; /* the report, as the ledger made it */
 };
 
 struct accountant *accountant_new(const struct run *run, const struct threads *threads,
@@ -38,15 +41,12 @@ struct accountant *accountant_new(const struct run *run, const struct threads *t
 {
     struct accountant *accountant = xcalloc(1, sizeof(*accountant));
 
-    accountant->run = run;
     accountant->threads = threads;
     accountant->want = want;
     accountant->ledger = ledger_new(run->start_ts, want & WANT_PER_CPU);
     accountant->interval_ts = run->start_ts;
-    accountant->cpus = xcalloc(run->cpu_limit, sizeof(*accountant->cpus));
-    accountant->idle_ns = xcalloc(run->cpu_limit, sizeof(*accountant->idle_ns));
-    for (int cpu = 0; cpu < run->cpu_limit; cpu++)
-        accountant->cpus[cpu].since = run->start_ts;
+    accountant->report.cpu_limit = run->cpu_limit;
+    accountant->idle = want & WANT_IDLE ? idle_new(run, threads) : NULL;
     return accountant;
 }
 
@@ -55,9 +55,11 @@ void accountant_free(struct accountant *accountant)
     if (!accountant)
         return;
     ledger_free(accountant->ledger);
+    vec_for_each (account, &accountant->accounts)
+        vec_free(&account->pieces);
     vec_free(&accountant->accounts);
-    free(accountant->cpus);
-    free(accountant->idle_ns);
+    outbox_free(&accountant->outbox);
+    idle_free(accountant->idle);
     free(accountant);
 }
 
@@ -90,16 +92,53 @@ static struct growth estimate_stretch(const struct account *account, i64 ts, i64
     return growth;
 }
 
-/* Closes the open stretch by estimate. The next growth pays for that first. */
+/* The next growth pays first for what was estimated. */
+static void borrow(struct account *account, struct growth growth)
+{
+    struct growth *owed = &account->clock.owed;
+
+    owed->run_ns = thread_clock_due(owed->run_ns, -growth.run_ns);
+    owed->queued_ns = thread_clock_due(owed->queued_ns, -growth.queued_ns);
+}
+
+/* Closes the open stretch by estimate. */
 static void split_stretch(struct accountant *accountant, struct account *account, i64 ts)
 {
-    struct growth growth =
-        estimate_stretch(account, ts, totals_on(accountant, account, account->thread->cpu)->ns);
-
+    borrow(account,
+           estimate_stretch(account, ts, totals_on(accountant, account, account->thread->cpu)->ns));
     account->clock.ts = ts;
-    account->clock.owed.run_ns = thread_clock_due(account->clock.owed.run_ns, -growth.run_ns);
-    account->clock.owed.queued_ns =
-        thread_clock_due(account->clock.owed.queued_ns, -growth.queued_ns);
+}
+
+/* Fills in the pieces as far as the thread's state tells. */
+static void estimate_pieces(struct account *account)
+{
+    struct thread_clock *clock = &account->clock;
+
+    if (!account->pieces.count)
+        return;
+
+    struct growth growth = growth_estimate(account->thread, account->pieces.items->from, clock->ts);
+
+    borrow(account, growth);
+    account->earlier_wait_ns += pieces_fill(&account->pieces, clock->state, clock->ts, &growth);
+}
+
+/* Gives the part of the stretch that is in this interval, whose growth is left in `growth`. */
+INLINE struct stretch close_stretch(struct account *account, i64 ts, struct growth *growth)
+{
+    struct thread_clock *clock = &account->clock;
+
+    if (UNLIKELY(account->pieces.count)) {
+        struct growth all = {thread_clock_due(clock->owed.run_ns, growth->run_ns),
+                             thread_clock_due(clock->owed.queued_ns, growth->queued_ns),
+                             growth->throttled_ns};
+
+        account->earlier_wait_ns += pieces_fill(&account->pieces, clock->state, ts, &all);
+        clock->owed = (struct growth){0};
+        *growth = all;
+    }
+    account->opened_ts = ts;
+    return thread_clock_close(clock, ts, *growth);
 }
 
 static void begin_life(struct accountant *accountant, struct account *account, i64 ts)
@@ -129,10 +168,13 @@ static void resume(struct accountant *accountant, struct account *account,
     account->counting = true;
     account->clock.state = state;
     account->clock.owed = (struct growth){0};
+    account->opened_ts = ts;
+    account->earlier_wait_ns = 0;
 }
 
 static void suspend(struct accountant *accountant, struct account *account, i64 ts)
 {
+    estimate_pieces(account);
     if (account->counting)
         split_stretch(accountant, account, ts);
     account->counting = false;
@@ -142,6 +184,7 @@ static void end_life(struct accountant *accountant, struct account *account, i64
 {
     static const i64 none[STATE_COUNT];
 
+    estimate_pieces(account);
     if (account->counting)
         split_stretch(accountant, account, ts);
     else
@@ -169,9 +212,10 @@ INLINE void switch_out(struct accountant *accountant, const struct event *event)
         return;
     }
 
-    i64 slice_ns = event->ts - account->clock.ts;
+    i64 slice_ns = event->ts - account->opened_ts;
     struct totals *totals = totals_on(accountant, account, event->cpu);
-    struct stretch stretch = thread_clock_close(&account->clock, event->ts, growth_of_prev(sw));
+    struct growth growth = growth_of_prev(sw);
+    struct stretch stretch = close_stretch(account, event->ts, &growth);
 
     account_add(totals->ns, &stretch, account->clock.state, 0);
     totals->voluntary += sw->voluntary;
@@ -192,12 +236,15 @@ INLINE void switch_in(struct accountant *accountant, const struct event *event)
         return;
     }
 
-    i64 off_ns = event->ts - account->clock.ts;
+    i64 off_ns = event->ts - account->opened_ts;
     struct totals *totals = totals_on(accountant, account, event->cpu);
-    struct stretch stretch = thread_clock_close(&account->clock, event->ts, growth_of_next(sw));
-    i64 wait_ns = stretch_wait(&stretch, account->clock.state, sw->next_throttled_ns);
+    struct growth growth = growth_of_next(sw);
+    struct stretch stretch = close_stretch(account, event->ts, &growth);
+    i64 wait_ns = account->earlier_wait_ns +
+                  stretch_wait(&stretch, account->clock.state, growth.throttled_ns);
 
-    account_add(totals->ns, &stretch, account->clock.state, sw->next_throttled_ns);
+    account->earlier_wait_ns = 0;
+    account_add(totals->ns, &stretch, account->clock.state, growth.throttled_ns);
     count_duration(totals, HISTOGRAM_WAIT, wait_ns);
     totals->wait_max_ns = max_i64(totals->wait_max_ns, wait_ns);
     if (accountant->want & WANT_HISTOGRAMS)
@@ -205,47 +252,21 @@ INLINE void switch_in(struct accountant *accountant, const struct event *event)
     account->clock.state = STATE_RUN;
 }
 
-/* Counts the idle time of all CPUs up to `ts`, unless a gap hides it. */
-static void settle_idle(struct accountant *accountant, i64 ts)
-{
-    bool hidden = threads_in_gap(accountant->threads);
-
-    for (int cpu = 0; cpu < accountant->run->cpu_limit; cpu++) {
-        struct cpu *state = &accountant->cpus[cpu];
-
-        if (hidden)
-            state->busy = false;
-        else if (!state->busy)
-            accountant->idle_ns[cpu] += ts - state->since;
-        state->since = ts;
-    }
-}
-
-static void follow_cpu(struct accountant *accountant, const struct event *event)
-{
-    struct cpu *cpu = &accountant->cpus[event->cpu];
-
-    if (!event->thread && !threads_in_gap(accountant->threads))
-        accountant->idle_ns[event->cpu] += event->ts - cpu->since;
-    *cpu = (struct cpu){event->ts, event->sw.next, true};
-}
-
 static void add_present(struct accountant *accountant, struct account *account,
                         const struct event *event)
 {
     enum state state = event->present.state;
 
-    if (state == STATE_RUN && event->cpu >= 0)
-        accountant->cpus[event->cpu].busy = accountant->cpus[event->cpu].seen = true;
     if (!account->counting) {
         resume(accountant, account, event->thread, event->ts, state);
         return;
     }
 
-    struct stretch stretch = thread_clock_close(&account->clock, event->ts, event->present.growth);
+    struct growth growth = event->present.growth;
+    struct stretch stretch = close_stretch(account, event->ts, &growth);
 
     account_add(totals_on(accountant, account, account->thread->cpu)->ns, &stretch,
-                account->clock.state, event->present.growth.throttled_ns);
+                account->clock.state, growth.throttled_ns);
     account->clock.state = state;
     account->counting = state < STATE_COUNT;
 }
@@ -287,67 +308,104 @@ static void add_thread_event(struct accountant *accountant, const struct event *
 
 void accountant_add(struct accountant *accountant, const struct event *event)
 {
+    if (accountant->idle)
+        idle_add(accountant->idle, event);
     if (event->type == EVENT_SWITCH) {
         if (event->thread)
             switch_out(accountant, event);
         if (event->sw.next)
             switch_in(accountant, event);
-        if (accountant->want & WANT_IDLE)
-            follow_cpu(accountant, event);
     } else if (event->type == EVENT_GAP && !threads_in_gap(accountant->threads)) {
         vec_for_each (account, &accountant->accounts)
             suspend(accountant, account, event->ts);
-        settle_idle(accountant, event->ts);
-    } else if (event->type == EVENT_LOST && threads_in_gap(accountant->threads)) {
-        settle_idle(accountant, event->ts);
     } else if (event->type != EVENT_WAKE && event->thread) {
         add_thread_event(accountant, event);
     }
 }
 
-static void report_account(struct accountant *accountant, struct account *account, i64 ts)
+/* Returns whether its open stretch leaves a piece, which the ledger is then to leave out. */
+static bool cut_account(struct accountant *accountant, struct account *account, i64 ts)
 {
+    const struct thread *thread = account->thread;
+    i64 from = max_i64(thread->since, account->clock.ts);
+    bool leaves_piece = account->counting && thread->state < STATE_SLEEP && from < ts;
     i64 open_ns[STATE_COUNT] = {0};
 
-    if (account->counting)
+    if (leaves_piece) {
+        split_stretch(accountant, account, from);
+        *vec_add(&account->pieces) = (struct piece){from, ts, thread->state};
+    }
+    if (account->counting && !leaves_piece)
         estimate_stretch(account, ts, open_ns);
     else
         leave_out(accountant, account, ts);
-    life_identify(account->life, &account->thread->who, account->began_ts);
-    life_set_open(account->life, open_ns, max_i64(account->thread->cpu, 0));
+    life_identify(account->life, &thread->who, account->began_ts);
+    life_set_open(account->life, open_ns, max_i64(thread->cpu, 0));
     account->totals = NULL;
+    return leaves_piece;
 }
 
-/* A recording has the number of online CPUs, but shows which they are only by their events. */
-static void hide_offline_cpus(struct accountant *accountant)
+static void place_pieces(struct accountant *accountant, struct draft *draft)
 {
-    const struct run *run = accountant->run;
-    bool has_holes = false;
+    bool per_cpu = accountant->want & WANT_PER_CPU;
 
-    for (int cpu = run->cpu_limit - 1; cpu >= 0; cpu--) {
-        has_holes |= cpu >= run->cpus && accountant->cpus[cpu].seen;
-        if (!accountant->cpus[cpu].seen && (cpu >= run->cpus || has_holes))
-            accountant->idle_ns[cpu] = UNMEASURED;
+    vec_for_each (account, &accountant->accounts) {
+        const piece_list *pieces = &account->pieces;
+        struct piece *piece = pieces->count ? &pieces->items[pieces->count - 1] : NULL;
+
+        if (!piece || piece->draft)
+            continue;
+        piece->draft = draft;
+        piece->totals = draft_add_open(draft, &account->thread->who,
+                                       per_cpu ? max_i64(account->thread->cpu, 0) : -1);
     }
 }
 
-const struct report *accountant_report(struct accountant *accountant, i64 ts)
+void accountant_cut(struct accountant *accountant, i64 ts)
 {
+    struct report *report = &accountant->report;
+    size_t pieces = 0;
+
     vec_for_each (account, &accountant->accounts)
         if (account->life)
-            report_account(accountant, account, ts);
-    ledger_close(accountant->ledger, ts, &accountant->report);
-    settle_idle(accountant, ts);
-    hide_offline_cpus(accountant);
-    accountant->report.idle_ns = accountant->want & WANT_IDLE ? accountant->idle_ns : NULL;
-    accountant->report.cpu_limit = accountant->run->cpu_limit;
+            pieces += cut_account(accountant, account, ts);
+    ledger_close(accountant->ledger, ts, report);
+    report->idle_ns = accountant->idle ? idle_cut(accountant->idle, ts) : NULL;
     accountant->interval_ts = ts;
-    return &accountant->report;
+    accountant->lent = !pieces && !accountant->outbox.first;
+    if (accountant->lent) {
+        outbox_add_event(&accountant->outbox,
+                         &(struct event){EVENT_REPORT, -1, ts, .report = report});
+        return;
+    }
+    place_pieces(accountant, outbox_add_report(&accountant->outbox, ts, report, pieces));
+    ledger_release(accountant->ledger);
 }
 
-void accountant_release(struct accountant *accountant)
+bool accountant_defer(struct accountant *accountant, const struct event *event)
 {
-    ledger_release(accountant->ledger);
-    for (int cpu = 0; cpu < accountant->run->cpu_limit; cpu++)
-        accountant->idle_ns[cpu] = 0;
+    if (!accountant->outbox.first)
+        return false;
+    outbox_add_event(&accountant->outbox, event)->event.thread = NULL;
+    return true;
+}
+
+const struct event *accountant_take(struct accountant *accountant, i64 ts, bool now)
+{
+    const struct draft *first = accountant->outbox.first;
+
+    if (!first) {
+        if (accountant->lent)
+            ledger_release(accountant->ledger);
+        accountant->lent = false;
+        return NULL;
+    }
+    if (first->open) {
+        if (!now && ts - first->event.ts < PATIENCE_NS && accountant->outbox.size < OUTBOX_LIMIT)
+            return NULL;
+        vec_for_each (account, &accountant->accounts)
+            if (account->pieces.count && account->pieces.items->draft == first)
+                estimate_pieces(account);
+    }
+    return outbox_take(&accountant->outbox);
 }

@@ -13,6 +13,14 @@ void accountant_free(struct accountant *accountant);
 /* Takes each event of the timeline before threads_apply() does. */
 void accountant_add(struct accountant *accountant, const struct event *event);
 
-/* Ends the interval. The report is valid until accountant_release(), which begins the next. */
-const struct report *accountant_report(struct accountant *accountant, i64 ts);
-void accountant_release(struct accountant *accountant);
+/* Ends the interval. Until accountant_take() has given NULL, nothing else may be called. */
+void accountant_cut(struct accountant *accountant, i64 ts);
+
+/* Puts an EVENT_LOST or _TRIGGER behind the reports that are waiting. Returns false if none is. */
+bool accountant_defer(struct accountant *accountant, const struct event *event);
+
+/*
+ * The next report that is complete, or an event behind one; or NULL. `ts` is how far the timeline
+ * is. With `now`, open stretches are estimated rather than waited for.
+ */
+const struct event *accountant_take(struct accountant *accountant, i64 ts, bool now);

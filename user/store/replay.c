@@ -15,9 +15,9 @@ struct replay {
 
     /* With WANT_TOTALS. */
     struct accountant *accountant;
-    const struct event *held; /* it comes after the report that was given last */
-    struct event report;
+    const struct event *held; /* it comes after the reports that are waiting */
     i64 due_ts;
+    bool has_cut;
     bool reported_last;
 };
 
@@ -77,17 +77,36 @@ static void begin_interval(struct replay *replay, i64 ts)
         replay->due_ts = TIME_LIMIT;
 }
 
-static int give_report(struct replay *replay, const struct event *next, const struct event **event)
+static void end_interval(struct replay *replay, const struct event *next)
 {
     i64 ts = min_i64(replay->due_ts, next->ts);
 
-    replay->report = (struct event){.type = EVENT_REPORT, .cpu = -1, .ts = ts};
-    replay->report.report = accountant_report(replay->accountant, ts);
     replay->reported_last = next->type == EVENT_END && ts == next->ts;
+    replay->has_cut = true;
+    accountant_cut(replay->accountant, ts);
     begin_interval(replay, ts);
-    replay->held = next;
-    *event = &replay->report;
-    return 1;
+}
+
+INLINE bool ends_interval(const struct replay *replay, const struct event *event)
+{
+    return event->ts > replay->due_ts || (event->type == EVENT_END && !replay->reported_last);
+}
+
+/* What is to be given before the timeline's next event, or NULL. */
+static const struct event *take_earlier(struct replay *replay, const struct event *next)
+{
+    bool can_wait =
+        !is_wanted(replay, next) || next->type == EVENT_LOST || next->type == EVENT_TRIGGER;
+
+    for (;;) {
+        bool ends = ends_interval(replay, next);
+        const struct event *event = accountant_take(
+            replay->accountant, min_i64(next->ts, replay->due_ts), !ends && !can_wait);
+
+        if (event || !ends)
+            return event;
+        end_interval(replay, next);
+    }
 }
 
 static int read_totals(struct source *source, const struct event **event, int timeout_ms)
@@ -95,8 +114,6 @@ static int read_totals(struct source *source, const struct event **event, int ti
     struct replay *replay = (struct replay *)source;
     const struct event *next = replay->held;
 
-    if (next)
-        accountant_release(replay->accountant);
     replay->held = NULL;
     for (;; next = NULL) {
         int got = next ? 1 : playback_next(replay->playback, &next, timeout_ms);
@@ -108,11 +125,13 @@ static int read_totals(struct source *source, const struct event **event, int ti
                 accountant_new(source->run, playback_threads(replay->playback), replay->want);
             begin_interval(replay, next->ts);
         }
-        if (UNLIKELY(next->ts > replay->due_ts ||
-                     (next->type == EVENT_END && !replay->reported_last)))
-            return give_report(replay, next, event);
+        if ((replay->has_cut || ends_interval(replay, next)) &&
+            (*event = take_earlier(replay, next))) {
+            replay->held = next;
+            return 1;
+        }
         accountant_add(replay->accountant, next);
-        if (is_wanted(replay, next)) {
+        if (is_wanted(replay, next) && !accountant_defer(replay->accountant, next)) {
             *event = next;
             return 1;
         }
