@@ -16,7 +16,7 @@ finish() {
     local pid
     for pid in $(jobs -pr; jobs -ps); do
         kill -KILL -- "-$pid" || kill -KILL "$pid" || true
-        wait -f "$pid" || true
+        wait "$pid" || true
     done 2>/dev/null
     rm -rf "$TMP"
 }

@@ -172,7 +172,11 @@ cleanup() {
     for pid in $(jobs -pr; jobs -ps); do
         [[ ${SPAWNED:-} == *" $pid "* ]] || continue
         kill -KILL -- "-$pid" || true
-        wait -f "$pid" || true
+        if wait_until is_gone "$pid"; then
+            wait "$pid" || true
+        else
+            echo "# process $pid outlived SIGKILL" >&3
+        fi
     done 2>/dev/null
     for action in "${DEFERRED[@]}"; do
         eval "$action"

@@ -38,9 +38,10 @@ assert_naps() {
 
 # bats test_tags=guest
 @test "off-cpu: each long stretch in a storm of short ones has its stack" {
-    local bursts=200
-    in_guest && bursts=10
-    off_cpu_of "$SCENES" storm "$bursts" 3
+    local bursts=200 nap_ms=1
+    # An emulator uses up much of a millisecond between the timer and the switch.
+    in_guest && bursts=10 nap_ms=20
+    off_cpu_of "$SCENES" storm "$bursts" 3 "$nap_ms"
     assert_naps "$bursts"
     assert_stacks 'through("rally") | all_whole(";storm;rally;")'
 }

@@ -1,9 +1,11 @@
 /* The part of scenes.c that is spent off the CPU. These take a count in place of MILLISECONDS. */
 #pragma once
 
+static long nap_ms = 1;
+
 FRAME void nap(void)
 {
-    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = nap_ms * 1000000}, NULL);
     RETURN_HERE();
 }
 
@@ -127,6 +129,8 @@ FRAME void storm(void)
 /* storm COUNT DEPTH [stay] */
 FRAME void storm_deep(void)
 {
+    if (arguments[1])
+        nap_ms = strtol(arguments[1], NULL, 10);
     descend(strtol(arguments[0], NULL, 10), storm);
     RETURN_HERE();
 }
