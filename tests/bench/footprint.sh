@@ -12,7 +12,7 @@ launch_ms() {
         kill -INT "$PID"
         cat >/dev/null
     } <"$TMP/pipe"
-    wait "$PID"
+    wait "$PID" || true
     echo "$(((end - start) / 100))e-1"
     # The kernel frees the last run's programs in the background.
     sleep 0.2

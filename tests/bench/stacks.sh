@@ -92,6 +92,9 @@ off_cpu() {
 
 rounds_a_second() {
     local rate
+    # Not the first round, in which symbols are read: that fixed cost is in the part `cpu`.
+    echo >&"$ASK_SPINNER"
+    read -r -t 30 rate <&"$SPINNER_ANSWER"
     echo >&"$ASK_SPINNER"
     read -r -t 30 rate <&"$SPINNER_ANSWER"
     echo "$rate"

@@ -3,7 +3,7 @@
 
 #include "records/source.h"
 
-#define SAMPLER_DEFAULT_FREQUENCY 199
+#define SAMPLER_DEFAULT_FREQUENCY 99
 
 struct sampler_options {
     bool on_cpu;
