@@ -41,7 +41,7 @@ assert_naps() {
     local bursts=200 nap_ms=1
     # An emulator uses up much of a millisecond between the timer and the switch.
     in_guest && bursts=10 nap_ms=20
-    off_cpu_of "$SCENES" storm "$bursts" 3 "$nap_ms"
+    NAP_MS=$nap_ms off_cpu_of "$SCENES" storm "$bursts" 3
     assert_naps "$bursts"
     assert_stacks 'through("rally") | all_whole(";storm;rally;")'
 }

@@ -126,11 +126,13 @@ FRAME void storm(void)
         sleep_for_good();
 }
 
-/* storm COUNT DEPTH [stay] */
+/* [NAP_MS=N] storm COUNT DEPTH [stay] */
 FRAME void storm_deep(void)
 {
-    if (arguments[1])
-        nap_ms = strtol(arguments[1], NULL, 10);
+    const char *ms = getenv("NAP_MS");
+
+    if (ms)
+        nap_ms = strtol(ms, NULL, 10);
     descend(strtol(arguments[0], NULL, 10), storm);
     RETURN_HERE();
 }
