@@ -225,12 +225,20 @@ int count_all(u64 *arguments)
     return count_sides_quickly(arguments, SIDE_PREV | SIDE_NEXT);
 }
 
+/* Apart, so that a switch which the bitmap rules out saves no registers and jumps over no code. */
+static __noinline int count_selected_sides(const u64 *arguments, u32 sides)
+{
+    return count_sides_quickly(arguments, sides);
+}
+
 SEC("tp_btf/sched_switch")
 int count_selected(u64 *arguments)
 {
     u32 sides = filter_sides(PREV(arguments)->pid, NEXT(arguments)->pid);
 
-    return sides ? count_sides_quickly(arguments, sides) : 0;
+    if (sides)
+        count_selected_sides(arguments, sides);
+    return 0;
 }
 
 /* With idle time, more histograms or perf events. */

@@ -14,7 +14,7 @@ enum {
 INLINE u32 filter_sides(u32 prev_tid, u32 next_tid)
 {
     struct bitmap *bitmap = bpf_map_lookup_elem(&bitmaps, &(u32){0});
-    u32 indexes = reverse_halves(prev_tid << 16 | (u16)next_tid);
+    u32 indexes = reverse_bits(next_tid << 16 | (u16)prev_tid);
 
     if (UNLIKELY(!bitmap))
         return 0;

@@ -13,18 +13,18 @@ struct bitmap {
     u64 words[BITMAP_BITS / 64];
 };
 
-/* Reverses each 16-bit half in place, which indexes both tids of a switch for the price of one. */
-INLINE u32 reverse_halves(u32 bits)
+/* With a tid in each half, this indexes both threads of a switch for the price of one. */
+INLINE u32 reverse_bits(u32 bits)
 {
     bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
     bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
     bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
-    return (bits & 0x00ff00ff) << 8 | (bits >> 8 & 0x00ff00ff);
+    return __builtin_bswap32(bits);
 }
 
 INLINE u16 bitmap_index(u32 tid)
 {
-    return (u16)reverse_halves(tid);
+    return reverse_bits(tid) >> 16;
 }
 
 INLINE bool bitmap_test(const struct bitmap *bitmap, u16 index)

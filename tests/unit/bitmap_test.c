@@ -29,7 +29,7 @@ static void two_tids_are_reversed_at_once(void **state)
     for (int i = 0; i < 100000; i++) {
         u32 prev = random_below(MAX_TID);
         u32 next = random_below(MAX_TID);
-        u32 both = reverse_halves(prev << 16 | (u16)next);
+        u32 both = reverse_bits(next << 16 | (u16)prev);
 
         assert_int_equal(both >> 16, reversed_slowly(prev));
         assert_int_equal((u16)both, reversed_slowly(next));

@@ -15,7 +15,7 @@
 #define KIB 1024
 
 /* Sizes for each CPU, which keep `stat` within 1 MiB of kernel memory for each. */
-#define SLOT_BYTES_PER_CPU (256 * KIB)
+#define SLOT_BYTES_PER_CPU (320 * KIB)
 #define TRACKS_PER_CPU 2048
 #define TOTALS_RING_PER_CPU (512 * KIB)
 #define TIMELINE_RING_PER_CPU (4096 * KIB)
