@@ -94,9 +94,6 @@ struct switching {
     u32 epoch;
 };
 
-#define PREV(arguments) ((struct task_struct *)(arguments)[1])
-#define NEXT(arguments) ((struct task_struct *)(arguments)[2])
-
 /* The scheduler has read the clock already, and its own totals are on this one. */
 INLINE struct switching switching_now(const u64 *arguments)
 {
@@ -218,7 +215,7 @@ unusual:
     return count_sides(arguments, sides);
 }
 
-/* The loader attaches one of these three. The arguments are preempt, prev, next and prev_state. */
+/* The loader attaches one of these three. */
 SEC("tp_btf/sched_switch")
 int count_all(u64 *arguments)
 {
@@ -234,7 +231,7 @@ static __noinline int count_selected_sides(const u64 *arguments, u32 sides)
 SEC("tp_btf/sched_switch")
 int count_selected(u64 *arguments)
 {
-    u32 sides = filter_sides(PREV(arguments)->pid, NEXT(arguments)->pid);
+    u32 sides = filter_sides(arguments);
 
     if (sides)
         count_selected_sides(arguments, sides);
@@ -247,7 +244,7 @@ int count_more(u64 *arguments)
 {
     u32 prev_tid = PREV(arguments)->pid;
     u32 next_tid = NEXT(arguments)->pid;
-    u32 sides = settings.filtering ? filter_sides(prev_tid, next_tid) : SIDE_PREV | SIDE_NEXT;
+    u32 sides = settings.filtering ? filter_sides(arguments) : SIDE_PREV | SIDE_NEXT;
 
     if (settings.idle && (!prev_tid || !next_tid)) {
         struct switching at = switching_now(arguments);

@@ -10,14 +10,21 @@ enum {
     SIDE_NEXT = 2,
 };
 
+/* The tracepoint's arguments are preempt, prev, next and prev_state. */
+#define PREV(arguments) ((struct task_struct *)(arguments)[1])
+#define NEXT(arguments) ((struct task_struct *)(arguments)[2])
+
 /* The sides that the bitmap does not rule out. */
-INLINE u32 filter_sides(u32 prev_tid, u32 next_tid)
+INLINE u32 filter_sides(const u64 *arguments)
 {
+    /* First, so that nothing else has to be kept across the look-up. */
     struct bitmap *bitmap = bpf_map_lookup_elem(&bitmaps, &(u32){0});
-    u32 indexes = reverse_bits(next_tid << 16 | (u16)prev_tid);
 
     if (UNLIKELY(!bitmap))
         return 0;
+
+    u32 indexes = reverse_bits((u32)NEXT(arguments)->pid << 16 | (u16)PREV(arguments)->pid);
+
     return bitmap_test(bitmap, indexes >> 16) * SIDE_PREV |
            bitmap_test(bitmap, indexes) * SIDE_NEXT;
 }

@@ -133,7 +133,7 @@ int BPF_PROG(trace_switch, bool preempt, struct task_struct *prev, struct task_s
              unsigned int prev_state)
 {
     /* Unwatched threads have a life too, which ends here. */
-    if (settings.filtering && !filter_sides(prev->pid, next->pid) && !(prev_state & TASK_DEAD))
+    if (settings.filtering && !filter_sides(ctx) && !(prev_state & TASK_DEAD))
         return 0;
 
     struct cpu *cpu = this_cpu();
