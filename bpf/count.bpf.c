@@ -191,10 +191,11 @@ static __noinline int count_sides(const u64 *arguments, u32 sides)
 }
 
 /*
- * The same for the usual case, in a straight line. The compiler cannot move rare branches aside in
- * BPF, and the hook runs from a cold instruction cache, where each jump costs.
+ * The same for the usual case, in a straight line; returns the sides that are left. The compiler
+ * cannot move rare branches aside in BPF, and the hook runs from a cold instruction cache, where
+ * each jump costs.
  */
-INLINE int count_sides_quickly(const u64 *arguments, u32 sides)
+INLINE u32 count_sides_quickly(const u64 *arguments, u32 sides)
 {
     struct switching at = switching_now(arguments);
     struct track *track;
@@ -202,28 +203,28 @@ INLINE int count_sides_quickly(const u64 *arguments, u32 sides)
     if (sides & SIDE_PREV && PREV(arguments)->pid) {
         track = track_quickly(PREV(arguments));
         if (!track || !count_out(&at, track, false))
-            goto unusual;
+            return sides;
     }
     sides &= SIDE_NEXT;
     if (sides && NEXT(arguments)->pid) {
         track = track_quickly(NEXT(arguments));
         if (!track || !count_in(&at, track, slot_find(track->id, at.epoch), false))
-            goto unusual;
+            return sides;
     }
     return 0;
-unusual:
-    return count_sides(arguments, sides);
 }
 
 /* The loader attaches one of these three. */
 SEC("tp_btf/sched_switch")
 int count_all(u64 *arguments)
 {
-    return count_sides_quickly(arguments, SIDE_PREV | SIDE_NEXT);
+    u32 sides = count_sides_quickly(arguments, SIDE_PREV | SIDE_NEXT);
+
+    return sides ? count_sides(arguments, sides) : 0;
 }
 
 /* Apart, so that a switch which the bitmap rules out saves no registers and jumps over no code. */
-static __noinline int count_selected_sides(const u64 *arguments, u32 sides)
+static __noinline u32 count_selected_sides(const u64 *arguments, u32 sides)
 {
     return count_sides_quickly(arguments, sides);
 }
@@ -233,9 +234,10 @@ int count_selected(u64 *arguments)
 {
     u32 sides = filter_sides(arguments);
 
+    /* In turn, not nested: Linux 6.1 gives a whole chain of calls 512 bytes of stack. */
     if (sides)
-        count_selected_sides(arguments, sides);
-    return 0;
+        sides = count_selected_sides(arguments, sides);
+    return sides ? count_sides(arguments, sides) : 0;
 }
 
 /* With idle time, more histograms or perf events. */
