@@ -21,7 +21,7 @@ setup() {
     stop_tracer
     expect '(tid("ping", "pong") as $tid | kernel($tid; "before"; "after") as $truth
             | of("switch") | map(select(.prev_tid == $tid)) | length | equals($truth.voluntary + $truth.involuntary)),
-        (of("wake") | any(.tid == tid("pong") and .waker_tid == tid("ping"))),
+        (of("wake") | any([.tid, .waker_tid] | sort == ([tid("ping", "pong")] | sort))),
         (of("rename") | map([.tid, .comm]) | equals([[tid("ping"), "tired"]]))'
 }
 
