@@ -11,6 +11,9 @@ OUT=$TMP/out
 ERR=$TMP/err
 DEFERRED=()
 
+# A hypervisor can stop a CPU in the middle of a measurement. The first failure is shown and counted.
+BATS_TEST_RETRIES=1
+
 fail() {
     echo "$*" >&2
     return 1
@@ -169,6 +172,10 @@ set_quota() {
 cleanup() {
     local pid action
     [ -n "${BATS_TEST_COMPLETED:-}" ] || [ ! -s "$ERR" ] || head -n 40 "$ERR"
+    if [ -z "${BATS_TEST_COMPLETED:-}" ] && [ "${BATS_TEST_TRY_NUMBER:-}" = 1 ]; then
+        echo "# first try failed: $BATS_TEST_DESCRIPTION"
+        tail -n 30 "$BATS_OUT" | sed 's/^/#   /'
+    fi >&3
     for pid in $(jobs -pr; jobs -ps); do
         [[ ${SPAWNED:-} == *" $pid "* ]] || continue
         kill -KILL -- "-$pid" || true

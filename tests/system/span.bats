@@ -46,6 +46,8 @@ has_span() {
     # shellcheck disable=SC2016 # for the inner shell
     start_tracer trace -f json --span sleep=libc.so:clock_nanosleep,return -- \
         sh -c '"$0" 100000 >/dev/null; :' "$WORKLOADS/spans"
+    # It outlives the shell, which is all that tidemark ends.
+    defer kill -KILL -- "-$TRACER"
     wait_until has_span
     stop_tracer
     assert_json "$OUT" 'of("op")[] | .name == "sleep" and .dur_ns >= 2e6'
