@@ -172,10 +172,6 @@ set_quota() {
 cleanup() {
     local pid action
     [ -n "${BATS_TEST_COMPLETED:-}" ] || [ ! -s "$ERR" ] || head -n 40 "$ERR"
-    if [ -z "${BATS_TEST_COMPLETED:-}" ] && [ "${BATS_TEST_TRY_NUMBER:-}" = 1 ]; then
-        echo "# first try failed: $BATS_TEST_DESCRIPTION"
-        tail -n 30 "$BATS_OUT" | sed 's/^/#   /'
-    fi >&3
     for pid in $(jobs -pr; jobs -ps); do
         [[ ${SPAWNED:-} == *" $pid "* ]] || continue
         kill -KILL -- "-$pid" || true
@@ -192,5 +188,9 @@ cleanup() {
 }
 
 teardown() {
+    if [ -z "${BATS_TEST_COMPLETED:-}" ] && [ "${BATS_TEST_TRY_NUMBER:-}" = 1 ]; then
+        echo "# first try failed: $BATS_TEST_DESCRIPTION"
+        tail -n 30 "$BATS_OUT" | sed 's/^/#   /'
+    fi >&3
     cleanup
 }
