@@ -72,10 +72,3 @@ int span_parse(span_list *spans, const char *text)
                       "[FILE:]FUNCTION; after a function, END may be 'return'",
                       text);
 }
-
-void spans_free(span_list *spans)
-{
-    vec_for_each (span, spans)
-        free(span->text);
-    vec_free(spans);
-}

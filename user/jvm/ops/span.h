@@ -24,4 +24,3 @@ typedef VEC(struct span) span_list;
 
 /* Returns 0 or BAD_USAGE. */
 int span_parse(span_list *spans, const char *text);
-void spans_free(span_list *spans);
