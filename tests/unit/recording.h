@@ -1,18 +1,12 @@
-/* What the tests of recordings share: a file, its events as text, and its totals beside the truth.
- */
+/* What the tests of recordings share: a file, and its totals beside the truth. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
 #include <unistd.h>
 
 #include "records/report.h"
 #include "simulation.h"
 #include "store/replay.h"
-
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 #define WANT_TIMELINE \
     (WANT_THREADS | WANT_SWITCHES | WANT_WAKES | WANT_NEIGHBOURS | WANT_STACKS | WANT_OPS)
@@ -60,6 +54,26 @@ INLINE void record_simulation(struct simulation *simulation)
     simulation->context = &recorder;
     simulate(simulation);
     assert_int_equal(out_close(recorder.out), 0);
+}
+
+/* Returns the time of its end. */
+INLINE i64 record_plan(struct simulation plan)
+{
+    record_simulation(&plan);
+    simulation_free(&plan);
+    messages[0] = '\0';
+    return plan.ts;
+}
+
+INLINE byte_list load_recording(void)
+{
+    byte_list bytes = {0};
+    FILE *file = fopen(path, "r");
+
+    vec_reserve(&bytes, 4 << 20);
+    bytes.count = fread(bytes.items, 1, bytes.capacity, file);
+    fclose(file);
+    return bytes;
 }
 
 INLINE struct source *open_replay(struct source_config *config)

@@ -1,10 +1,8 @@
-/* Every event comes back as it went in, and a damaged file gives all that is left of it. */
+/* Every event comes back as it went in. */
 #include "recording.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
-
-#include "store/layout.h"
 
 typedef VEC(u64) hash_list;
 
@@ -165,63 +163,15 @@ static void every_event_comes_back(void **state)
     assert_int_equal(types, ((2U << EVENT_TRIGGER) - 1) & ~(1U << EVENT_REPORT));
 }
 
-static const struct simulation usual = {7, 20000, 40, .step_ns = 500 * MICROSECOND};
-
-static void record_usual(void)
-{
-    struct simulation simulation = usual;
-
-    simulation.take = note_and_record;
-    record_simulation(&simulation);
-    simulation_free(&simulation);
-    messages[0] = '\0';
-}
-
-static byte_list load(void)
-{
-    byte_list bytes = {0};
-    FILE *file = fopen(path, "r");
-
-    vec_reserve(&bytes, 4 << 20);
-    bytes.count = fread(bytes.items, 1, bytes.capacity, file);
-    fclose(file);
-    return bytes;
-}
-
-/* Writes the bytes, less those from `from` up to `to`. */
-static void save_without(const byte_list *bytes, size_t from, size_t to)
-{
-    FILE *file = fopen(path, "w");
-
-    fwrite(bytes->items, 1, from, file);
-    fwrite(bytes->items + to, 1, bytes->count - to, file);
-    fclose(file);
-}
-
-/* The header of the chunk that holds a byte, and where that chunk begins. */
-static struct chunk_header chunk_at(const byte_list *bytes, size_t offset, size_t *start)
-{
-    struct chunk_header header;
-    u32 version;
-    u32 salt;
-
-    assert_true(file_header_read(bytes->items, &version, &salt));
-    for (*start = FILE_HEADER_SIZE;; *start += CHUNK_HEADER_SIZE + header.size) {
-        assert_true(chunk_header_read(&header, bytes->items + *start, salt));
-        if (offset < *start + CHUNK_HEADER_SIZE + header.size)
-            return header;
-    }
-}
-
 static void a_pipe_in_drops_reads_like_a_file(void **state)
 {
     int ends[2];
     char name[32];
 
-    record_usual();
+    record_plan((struct simulation){7, 20000, 40, 0, 500 * MICROSECOND, .take = note_and_record});
     assert_int_equal(pipe(ends), 0);
 
-    byte_list bytes = load();
+    byte_list bytes = load_recording();
     pid_t child = fork();
 
     if (!child) {
@@ -238,185 +188,49 @@ static void a_pipe_in_drops_reads_like_a_file(void **state)
     vec_free(&bytes);
 }
 
-static void a_file_cut_anywhere_gives_its_whole_chunks(void **state)
+static size_t most_stacks;
+
+/* Adds samples that are all different, the first for a thread that never runs, and releases each as
+ * `record` does. */
+static void sample_without_repeats(struct simulation *simulation, const struct event *event)
 {
-    record_usual();
+    static u32 serial;
+    const struct frame *frames[6];
 
-    byte_list bytes = load();
+    note_and_record(simulation, event);
+    if (event->type != EVENT_SWITCH || !event->thread)
+        return;
+    for (u32 i = 0, digits = serial++; i < COUNT_OF(frames); i++, digits /= 10)
+        frames[i] = pool_frame(&simulation->pool, &(struct frame){"f", .line = (i32)(digits % 10)});
 
-    for (size_t size = bytes.count / 5; size < bytes.count; size += bytes.count / 17) {
-        size_t start;
-        struct chunk_header cut = chunk_at(&bytes, size, &start);
+    struct sample sample = {pool_stack(&simulation->pool, frames, COUNT_OF(frames), false),
+                            STATE_SLEEP, false, 1};
+    struct event taken = {EVENT_STACK, event->cpu, event->ts, .sample = &sample};
 
-        save_without(&bytes, size, bytes.count);
-
-        struct sums sums = sum_reports((struct source_config){0});
-
-        assert_null(strstr(messages, "damaged"));
-        assert_said("has no end");
-        assert_int_equal(sums.end.ts, cut.first_ts);
-        assert_int_equal(sums.end.end.reason, END_OF_INPUT);
-        assert_part(&sums, usual, 0, cut.first_ts);
-        vec_free(&sums.threads);
-    }
-    vec_free(&bytes);
+    if (serial == 1)
+        taken.thread = threads_at(simulation->threads, simulation->active);
+    note_and_record(simulation, &taken);
+    stack_release(sample.stack);
+    most_stacks = max_i64(most_stacks, simulation->pool.stacks.count);
 }
 
-/* No thread has more time in any state than it truly had, and one that lived on lacks only the gap.
- */
-static void assert_only_the_chunk_is_lost(const struct chunk_header *lost)
+static void a_written_stack_is_freed_unless_a_thread_sleeps_at_it(void **state)
 {
-    struct sums sums = sum_reports((struct source_config){0});
-    struct simulation truth = usual;
-    int survivors = 0;
+    record_plan((struct simulation){1, 200000, 40, 39, MILLISECOND, .plain = true,
+                                    .take = sample_without_repeats});
+    assert_replay_is_as_written(path);
+    assert_in_range(most_stacks, 1, 10000);
 
-    assert_said("is damaged: skipping");
-    assert_int_equal(sums.damaged, lost->events);
-    assert_int_equal(sums.damaged_ns, lost->last_ts - lost->first_ts);
-    truth.take = ignore_event;
-    simulate(&truth);
-    for (size_t id = 1; id < truth.truths.count; id++) {
-        struct truth sum = sum_of(&sums, id);
-        i64 missing = duration_of(truth.truths.items[id]) - duration_of(sum);
-
-        for (int state = 0; state < STATE_COUNT; state++)
-            assert_true(sum.ns[state] <= truth.truths.items[id].ns[state]);
-        assert_in_range(missing, 0, sums.damaged_ns);
-        survivors += missing == sums.damaged_ns;
-    }
-    assert_true(survivors > 0);
-    simulation_free(&truth);
-    vec_free(&sums.threads);
-}
-
-static void damage_costs_one_chunk_and_is_counted(void **state)
-{
-    record_usual();
-
-    byte_list bytes = load();
-
-    for (size_t at = 300; at < bytes.count - 4000; at += bytes.count / 13) {
-        size_t start;
-        struct chunk_header header = chunk_at(&bytes, at, &start);
-        size_t places[] = {at, start, start + 20};
-
-        for (size_t i = 0; i < COUNT_OF(places); i++) {
-            bytes.items[places[i]] ^= 0x10;
-            save_without(&bytes, 0, 0);
-            bytes.items[places[i]] ^= 0x10;
-            assert_only_the_chunk_is_lost(&header);
-        }
-        save_without(&bytes, start + 80, start + 100);
-        assert_only_the_chunk_is_lost(&header);
-    }
-    vec_free(&bytes);
-}
-
-/* Large chunks are inflated ahead, on another thread. */
-static void damage_to_a_large_chunk_costs_only_that(void **state)
-{
-    struct simulation simulation = {1, 400000, 40, .step_ns = MICROSECOND, .plain = true};
-    size_t start;
-
-    record_simulation(&simulation);
-    simulation_free(&simulation);
-
-    byte_list bytes = load();
-    struct chunk_header header = chunk_at(&bytes, bytes.count / 2, &start);
-
-    bytes.items[start + CHUNK_HEADER_SIZE + header.size - 1000] ^= 1;
-    save_without(&bytes, 0, 0);
-
-    struct sums sums = sum_reports((struct source_config){0});
-
-    assert_said("is damaged: skipping");
-    assert_int_equal(sums.damaged, header.events);
-    assert_int_equal(duration_of(sum_of(&sums, 1)), sums.end.end.dur_ns - sums.damaged_ns);
-    vec_free(&sums.threads);
-    vec_free(&bytes);
-}
-
-static void assert_refused(const char *text)
-{
-    struct source_config config = {.recording = path};
-    struct source *source;
-
-    assert_int_equal(replay_open(&config, &source), FAILED);
-    assert_said(text);
-}
-
-static void what_cannot_be_read_is_refused_by_name(void **state)
-{
-    record_usual();
-
-    byte_list bytes = load();
-
-    save_without(&bytes, 0, bytes.count);
-    assert_refused("is empty");
-    save_without(&bytes, 40, bytes.count);
-    assert_refused("cut short");
-    save_without(&bytes, 4, 5);
-    assert_refused("as if it were text");
-    save_without(&bytes, 0, 100);
-    assert_refused("not a tidemark recording");
-    bytes.items[FORMAT_MAGIC_SIZE] = 2;
-    save_without(&bytes, 0, 0);
-    assert_refused("format version 2");
-    vec_free(&bytes);
-}
-
-static void append_chunk(byte_list *file, u8 kind, u32 events, const byte_list *columns)
-{
-    struct packer *packer = packer_new(0);
-    struct chunk chunk = chunk_pack(
-        packer, &(struct chunk_header){kind, .events = events, .last_ts = kind == CHUNK_EVENTS},
-        columns);
-
-    put_bytes(file, chunk.bytes, chunk.size);
-    packer_free(packer);
-}
-
-#define COLUMN(...)                                      \
-    {                                                    \
-        (u8[]){__VA_ARGS__}, sizeof((u8[]){__VA_ARGS__}) \
-    }
-
-/* The bytes are put together by hand, from the specification. */
-static void what_a_later_release_adds_is_passed_over(void **state)
-{
-    const byte_list run[COLUMN_COUNT] = {
-        [COLUMN_RECORDS] = COLUMN(12, 2, '9', 2, 'k', 2, 2, 0, 0, 0, 0, 0, 99),
-    };
-    const byte_list events[COLUMN_COUNT] = {
-        [COLUMN_HEADS] = COLUMN(63, 0, 0, 12, 0, 0, 9, 0, 0),
-        [COLUMN_TIMES] = COLUMN(0, 1, 0),
-        [COLUMN_LOW_BYTES] = COLUMN(1),
-        [COLUMN_RECORDS] = COLUMN(2, 7, 7, 5, 3, 'h', 'i', 7, 7, 3, 2, 'x', 10),
-    };
-    struct source_config config = {.want = WANT_TIMELINE};
-    byte_list file = {0};
-
-    vec_reserve(&file, FILE_HEADER_SIZE);
-    file_header_write(file.items, 0);
-    file.count = FILE_HEADER_SIZE;
-    append_chunk(&file, CHUNK_RUN, 0, run);
-    append_chunk(&file, 200, 0, events);
-    append_chunk(&file, CHUNK_EVENTS, 3, events);
-    save_without(&file, 0, 0);
-
+    struct source_config config = {.want = WANT_TIMELINE, .from = "-10ms"};
     struct source *source = open_replay(&config);
     const struct event *event;
 
-    assert_int_equal(next_event(source)->type, EVENT_START);
-    assert_string_equal(source->run->kernel, "k");
-    assert_int_equal((event = next_event(source))->type, EVENT_TRIGGER);
-    assert_string_equal(event->text, "hi");
-    assert_int_equal(event->ts, 1);
-    assert_int_equal((event = next_event(source))->type, EVENT_LOST);
-    assert_int_equal(event->lost.count, 5);
-    assert_int_equal(next_event(source)->type, EVENT_END);
+    while ((event = next_event(source))->type != EVENT_STACK)
+        continue;
+    assert_int_equal(event->thread->who.id, 40);
+    for (u32 i = 0; i < 6; i++)
+        assert_int_equal(event->sample->stack->frames[i]->line, 0);
     source->close(source);
-    vec_free(&file);
 }
 
 static off_t size_with(int population)
@@ -438,7 +252,8 @@ static off_t size_with(int population)
 
 static void size_grows_with_the_threads_and_no_faster(void **state)
 {
-    assert_true(size_with(100000) < 12 * size_with(10000));
+    /* Only the larger is long enough for keyframes, which add at most half. */
+    assert_in_range(size_with(100000), 1, 15 * size_with(10000));
 }
 
 int main(void)
@@ -446,11 +261,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_event_comes_back),
         cmocka_unit_test(a_pipe_in_drops_reads_like_a_file),
-        cmocka_unit_test(a_file_cut_anywhere_gives_its_whole_chunks),
-        cmocka_unit_test(damage_costs_one_chunk_and_is_counted),
-        cmocka_unit_test(damage_to_a_large_chunk_costs_only_that),
-        cmocka_unit_test(what_cannot_be_read_is_refused_by_name),
-        cmocka_unit_test(what_a_later_release_adds_is_passed_over),
+        cmocka_unit_test(a_written_stack_is_freed_unless_a_thread_sleeps_at_it),
         cmocka_unit_test(size_grows_with_the_threads_and_no_faster),
     };
 

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "records/stack.h"
 #include "store/flight.h"
 #include "store/writer.h"
 
@@ -97,6 +98,8 @@ INLINE void add(struct recorder *recorder, const struct event *event)
         flight_add(recorder->flight, event);
     else if (event->type != EVENT_END)
         writer_add(recorder->writer, event);
+    if (UNLIKELY(event->type == EVENT_STACK))
+        stack_release(event->sample->stack);
 }
 
 static int finish(struct recorder *recorder, const struct event *end)

@@ -13,7 +13,7 @@ enum frame_kind {
     FRAME_UNKNOWN,
 };
 
-/* A source interns frames and stacks: equal ones have equal addresses, until it closes. */
+/* A source interns frames and stacks: equal ones have equal addresses while they last. */
 struct frame {
     const char *name;   /* "module+0x1a2b" where there is no symbol; Java: pkg.Class.method */
     const char *module; /* may be NULL */
@@ -59,16 +59,22 @@ struct stack_pool {
     struct map texts;
     struct map frames;
     struct map stacks;
-    struct stack *scratch;
-    u32 scratch_depth;
+    size_t kept; /* stacks, by the last sweep for those that have no user */
 };
 
 /* The pool's copy of a frame. The strings of `frame` need last only for the call. */
 const struct frame *pool_frame(struct stack_pool *pool, const struct frame *frame);
 
-/* The pool's stack of these frames, which are the pool's own, leaf first. */
+/* The pool's stack of these frames, which are the pool's own, leaf first. It gains a user. */
 const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
                                u32 depth, bool cut);
+
+/*
+ * For a stack from pool_stack(), on any thread. One that has lost its last user is freed in time.
+ * Each sample of a live source is a user, so a reader that releases none may keep every stack.
+ */
+void stack_hold(const struct stack *stack);
+void stack_release(const struct stack *stack);
 
 /* The pool is then empty. */
 void pool_free(struct stack_pool *pool);

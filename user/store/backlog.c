@@ -68,3 +68,11 @@ struct played *backlog_take(struct backlog *backlog)
         played->event.next = &played->next;
     return played;
 }
+
+void backlog_trim(struct backlog *backlog)
+{
+    if (!backlog_is_empty(backlog))
+        return;
+    vec_free(&backlog->events);
+    backlog->given = 0;
+}

@@ -34,5 +34,8 @@ INLINE bool backlog_is_empty(const struct backlog *backlog)
     return backlog->given == backlog->events.count;
 }
 
-/* Valid until the next is added. */
+/* Valid until the next is added, or the backlog is trimmed. */
 struct played *backlog_take(struct backlog *backlog);
+
+/* If it is empty, gives back its memory, which may be that of an event for every thread. */
+void backlog_trim(struct backlog *backlog);

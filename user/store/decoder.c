@@ -1,5 +1,16 @@
 #include "store/decoder.h"
 
+/* A thread in the table of the chunk. It is small, since every event reads one or two. */
+struct entry {
+    union {
+        u64 id;                /* until its first event */
+        struct thread *thread; /* from then on; NULL after its last */
+    };
+    i64 on_ts;
+    i64 ready_ts;
+    u32 offset; /* of its record in the column */
+};
+
 struct decoder {
     struct cursor heads;
     struct cursor times;
@@ -7,6 +18,8 @@ struct decoder {
     struct cursor low_bytes;
     struct cursor records;
     VEC(struct entry) table;
+    VEC(u64) mentioned_in; /* by a thread's index: the number of the last chunk that did so */
+    u64 chunks;
     u32 mentioned;
     u32 left;
     i32 cpu;
@@ -37,13 +50,20 @@ struct decoder *decoder_new(struct run *run, struct threads *threads, bool with_
     return decoder;
 }
 
+void decoder_unload(struct decoder *decoder)
+{
+    decoder_finish(decoder);
+    columns_free(decoder->columns);
+    vec_free(&decoder->table);
+}
+
 void decoder_free(struct decoder *decoder)
 {
     if (!decoder)
         return;
-    columns_free(decoder->columns);
+    decoder_unload(decoder);
     map_free(&decoder->pool.map, intern_free);
-    vec_free(&decoder->table);
+    vec_free(&decoder->mentioned_in);
     vec_free(&decoder->stacks);
     vec_free(&decoder->frames);
     free(decoder->scratch);
@@ -51,23 +71,19 @@ void decoder_free(struct decoder *decoder)
     free(decoder);
 }
 
-const struct entry *decoder_table(const struct decoder *decoder, size_t *count)
-{
-    *count = decoder->table.count;
-    return decoder->table.items;
-}
-
 const struct stack *decoder_stack(const struct decoder *decoder, u32 place)
 {
     return place && place <= decoder->stacks.count ? decoder->stacks.items[place - 1] : NULL;
 }
 
-u32 decoder_finish(struct decoder *decoder)
+u32 decoder_events(const struct decoder *decoder)
 {
-    u32 read = decoder->header.events - decoder->left;
+    return decoder->header.events - decoder->left;
+}
 
+void decoder_finish(struct decoder *decoder)
+{
     decoder->header.events = decoder->left = 0;
-    return read;
 }
 
 size_t decoder_interned(const struct decoder *decoder)
@@ -114,25 +130,42 @@ static bool load_stacks(struct decoder *decoder)
     return !column.bad;
 }
 
+static void take_thread(struct decoder *decoder, struct cursor *column,
+                        struct thread_record *record)
+{
+    *record = (struct thread_record){.state = STATE_UNKNOWN, .cpu = -1};
+    record_take(column, &thread_layout, record, &decoder->pool);
+}
+
 static bool load_table(struct decoder *decoder)
 {
     struct cursor column = column_cursor(decoder, COLUMN_THREADS);
-    struct map ids = {0};
+    const u8 *start = column.at;
 
     while (cursor_has_more(&column)) {
-        struct entry *entry = vec_add(&decoder->table);
-        struct thread_record *record = &entry->record;
+        u32 offset = column.at - start;
+        struct thread_record record;
 
-        *entry = (struct entry){.record = {.state = STATE_UNKNOWN, .cpu = -1}};
-        record_take(&column, &thread_layout, record, &decoder->pool);
-        entry->on_ts = entry->ready_ts = decoder->ts - record->since_ns;
-        map_put(&ids, record->who.id, decoder);
-        column.bad |= !record->who.id || ids.count != decoder->table.count ||
-                      ids.count > TABLE_LIMIT || record->cpu >= decoder->run->cpu_limit ||
-                      record->state == STATE_STOLEN;
+        take_thread(decoder, &column, &record);
+
+        i64 since = decoder->ts - record.since_ns;
+
+        *vec_add(&decoder->table) = (struct entry){{record.who.id}, since, since, offset};
+        column.bad |= !record.who.id || decoder->table.count > TABLE_LIMIT ||
+                      record.cpu >= decoder->run->cpu_limit || record.state == STATE_STOLEN;
     }
-    map_free(&ids, NULL);
     return !column.bad;
+}
+
+bool decoder_thread(struct decoder *decoder, size_t place, struct thread_record *record)
+{
+    struct cursor column = column_cursor(decoder, COLUMN_THREADS);
+
+    if (place >= decoder->table.count)
+        return false;
+    column.at += decoder->table.items[place].offset;
+    take_thread(decoder, &column, record);
+    return true;
 }
 
 bool decoder_load(struct decoder *decoder, struct input *input, const struct chunk *chunk)
@@ -141,6 +174,7 @@ bool decoder_load(struct decoder *decoder, struct input *input, const struct chu
 
     decoder->ts = chunk->header.first_ts;
     decoder->cpu = -1;
+    decoder->chunks++;
     decoder->left = decoder->mentioned = decoder->table.count = 0;
     memset(decoder->on_cpu, 0, (decoder->run->cpu_limit + 1) * sizeof(*decoder->on_cpu));
     if (!input_unpack(input, chunk, wanted, decoder->columns) || !load_stacks(decoder) ||
@@ -165,11 +199,25 @@ static __attribute__((noinline)) struct entry *mention(struct decoder *decoder, 
         return NULL;
     }
 
-    struct entry *entry = &decoder->table.items[decoder->mentioned++];
+    struct entry *entry = &decoder->table.items[decoder->mentioned];
+    struct thread *thread = threads_find(decoder->threads, entry->id);
+    bool is_new = !thread;
+    struct thread_record record;
 
-    entry->thread = threads_find(decoder->threads, entry->record.who.id);
-    if (!entry->thread)
-        entry->thread = threads_add(decoder->threads, &entry->record.who);
+    if (is_new) {
+        decoder_thread(decoder, decoder->mentioned, &record);
+        thread = threads_add(decoder->threads, &record.who);
+    }
+    while (decoder->mentioned_in.count <= thread->index)
+        *vec_add(&decoder->mentioned_in) = 0;
+    /* A second entry for a thread would outlive its exit. */
+    if (!is_new && decoder->mentioned_in.items[thread->index] == decoder->chunks) {
+        decoder->heads.bad = true;
+        return NULL;
+    }
+    decoder->mentioned_in.items[thread->index] = decoder->chunks;
+    decoder->mentioned++;
+    entry->thread = thread;
     return entry;
 }
 

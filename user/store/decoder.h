@@ -15,14 +15,6 @@ struct played {
     };
 };
 
-/* A thread in the table of the chunk. */
-struct entry {
-    struct thread *thread; /* NULL before its first event, and after its last */
-    i64 on_ts;
-    i64 ready_ts;
-    struct thread_record record;
-};
-
 struct decoder;
 
 /* The decoder adds to `threads` those that events mention, and keeps the offsets of `run` right. */
@@ -32,7 +24,8 @@ void decoder_free(struct decoder *decoder);
 /* Takes the chunk that `input` gave last. Returns false if it is malformed. */
 bool decoder_load(struct decoder *decoder, struct input *input, const struct chunk *chunk);
 
-const struct entry *decoder_table(const struct decoder *decoder, size_t *count);
+/* Gives a thread of the chunk's table. Returns false past the last. */
+bool decoder_thread(struct decoder *decoder, size_t place, struct thread_record *record);
 
 /* NULL if there is none at this place, or stacks are not read. */
 const struct stack *decoder_stack(const struct decoder *decoder, u32 place);
@@ -40,8 +33,14 @@ const struct stack *decoder_stack(const struct decoder *decoder, u32 place);
 /* Returns 1, 0 at the end of the chunk, or -1 if the rest of it is malformed. */
 int decoder_next(struct decoder *decoder, struct played *played);
 
-/* Drops the rest of the chunk, and returns how many of its events were read. */
-u32 decoder_finish(struct decoder *decoder);
+/* How many events of the chunk have been read. */
+u32 decoder_events(const struct decoder *decoder);
+
+/* Drops the rest of the chunk. */
+void decoder_finish(struct decoder *decoder);
+
+/* Frees what holds the chunk. Texts, frames and stacks stay. */
+void decoder_unload(struct decoder *decoder);
 
 /* The memory that texts, frames and stacks have taken so far. */
 size_t decoder_interned(const struct decoder *decoder);

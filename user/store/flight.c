@@ -6,11 +6,15 @@
 /* Triggers that come faster than this share a file, so that a storm of them cannot flood a disk. */
 #define FILE_SPACING_NS (250 * MILLISECOND)
 
+/* Memory is given back a segment at a time, so none may take more than this share of it. */
+#define SEGMENT_SHARE 8
+
 /* The chunks from one keyframe to the next. */
 struct segment {
     struct segment *next;
     i64 first_ts;
     i64 serial;
+    i64 event_bytes;
     byte_list bytes;
 };
 
@@ -53,25 +57,35 @@ static void add_segment(struct flight *flight, i64 first_ts, i64 serial)
     flight->newest = segment;
 }
 
+/* Drops what is older than is wanted, and for lack of memory all that the anchor does not need. */
+static void drop_before(struct flight *flight, i64 anchor_ts)
+{
+    for (const struct segment *next; (next = flight->oldest->next); drop_oldest(flight)) {
+        bool full = flight->size > flight->options->memory;
+
+        if (next->first_ts >= anchor_ts - (full ? 0 : flight->options->last_ns))
+            return;
+    }
+}
+
 static void keep_chunk(void *context, const struct chunk *chunk)
 {
     struct flight *flight = context;
     const struct chunk_header *header = &chunk->header;
-    i64 anchor_ts = flight->cause ? flight->trigger_ts : header->last_ts;
+    i64 memory = flight->options->memory;
 
     if (header->flags & KEYFRAME_FIRST)
         add_segment(flight, header->first_ts, header->serial);
-    put_bytes(&flight->newest->bytes, chunk->bytes, chunk->size);
     flight->size += chunk->size;
-    while (flight->oldest->next) {
-        bool full = flight->size > flight->options->memory;
-
-        if (flight->oldest->next->first_ts >= anchor_ts - (full ? 0 : flight->options->last_ns))
-            break;
-        drop_oldest(flight);
-    }
+    drop_before(flight, flight->cause ? flight->trigger_ts : header->last_ts);
+    put_bytes(&flight->newest->bytes, chunk->bytes, chunk->size);
+    if (header->kind == CHUNK_EVENTS)
+        flight->newest->event_bytes += chunk->size;
+    if (flight->newest->event_bytes >= memory / SEGMENT_SHARE)
+        writer_ask_keyframe(flight->writer);
     /* What follows a trigger must not push the trigger itself out. */
-    if (flight->cause && flight->size > flight->options->memory)
+    if (flight->cause && flight->size + (i64)chunk->size > memory &&
+        (!flight->oldest->next || flight->oldest->next->first_ts >= flight->trigger_ts))
         flight->due_ts = min_i64(flight->due_ts, header->last_ts);
 }
 

@@ -161,14 +161,20 @@ int input_open(struct input **result, const char *path)
     return 0;
 }
 
+void input_finish(struct input *input)
+{
+    lookahead_free(input->lookahead);
+    input->lookahead = NULL;
+    vec_free(&input->buffer);
+}
+
 void input_close(struct input *input)
 {
     if (!input)
         return;
-    lookahead_free(input->lookahead);
+    input_finish(input);
     if (input->fd != STDIN_FILENO)
         close(input->fd);
-    vec_free(&input->buffer);
     free(input->name);
     free(input);
 }

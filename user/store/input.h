@@ -27,6 +27,9 @@ enum input_result input_next(struct input *input, struct chunk *chunk, int timeo
 bool input_unpack(struct input *input, const struct chunk *chunk, unsigned wanted,
                   byte_list columns[COLUMN_COUNT]);
 
+/* No more chunks will be read: frees the buffers. */
+void input_finish(struct input *input);
+
 /* Whether a signal has ended the reading. */
 bool input_is_stopped(struct input *input);
 

@@ -156,6 +156,7 @@ static void end_part(struct playback *playback, i64 ts, const struct event *end)
     bool presented = end->end.reason == END_OF_INPUT && reader->closed;
     struct event copy = *end;
 
+    reader_finish(reader);
     trails_for_each (thread, &reader->trails, reader->threads) {
         if (presented || thread->state >= STATE_COUNT)
             continue;
@@ -183,7 +184,11 @@ static bool adapt(struct playback *playback, struct played *played)
 {
     struct event *event = &played->event;
 
-    if (event->type == EVENT_LOST) {
+    if (event->type == EVENT_GAP) {
+        reader_count_pass(&playback->reader);
+    } else if (event->type == EVENT_TICK) {
+        backlog_trim(&playback->backlog);
+    } else if (event->type == EVENT_LOST) {
         if (!(playback->config->want & WANT_STACKS) && !event->lost.closes_gap &&
             strcmp(event->lost.what, "stacks") == 0)
             return false;
@@ -215,6 +220,8 @@ static int approach(struct playback *playback, int timeout_ms)
             break;
         if (!played->made)
             trails_clip(&reader->trails, event);
+        if (event->type == EVENT_GAP)
+            reader_count_pass(reader);
         apply(reader, event);
     }
     if (!played)

@@ -4,6 +4,9 @@
 #define THREADS_LIMIT MAX_TID
 #define INTERNED_LIMIT (1UL << 30)
 
+/* A true gap comes with a batch of events, and is followed by an event for every thread. */
+#define VISITS_PER_EVENT 1024
+
 #define COMPLAINTS_LIMIT 10
 
 static int read_run(struct reader *reader)
@@ -54,6 +57,12 @@ void reader_close(struct reader *reader)
     trails_free(&reader->trails);
     vec_free(&reader->backlog.events);
     input_close(reader->input);
+}
+
+void reader_finish(struct reader *reader)
+{
+    decoder_unload(reader->decoder);
+    input_finish(reader->input);
 }
 
 void reader_seek(struct reader *reader, const struct moment *moment)
@@ -144,12 +153,11 @@ static void recover(struct reader *reader, const struct thread_record *record)
 static void recover_table(struct reader *reader)
 {
     const struct chunk_header *header = &reader->header;
-    size_t count;
-    const struct entry *table = decoder_table(reader->decoder, &count);
+    struct thread_record record;
 
-    for (size_t i = 0; i < count; i++)
-        if (table[i].record.known)
-            recover(reader, &table[i].record);
+    for (size_t i = 0; decoder_thread(reader->decoder, i, &record); i++, reader->events++)
+        if (record.known)
+            recover(reader, &record);
     if (header->kind == CHUNK_KEYFRAME) {
         reader->keyframe_sound |= header->flags & KEYFRAME_FIRST;
         reader->whole = reader->keyframe_sound && header->flags & KEYFRAME_LAST;
@@ -233,18 +241,35 @@ static bool within_limits(const struct reader *reader)
     else if (decoder_interned(reader->decoder) > INTERNED_LIMIT)
         log_note("%s has over 1 GiB of names and stacks: read it in parts, with --from and --to",
                  input_name(reader->input));
+    else if (reader->visits / VISITS_PER_EVENT > reader->events + decoder_events(reader->decoder))
+        log_note("%s has far more gaps or renames of whole processes than its events can explain: "
+                 "it is not a true recording",
+                 input_name(reader->input));
     else
         return true;
     return false;
+}
+
+void reader_count_pass(struct reader *reader)
+{
+    reader->visits += threads_limit(reader->threads);
+    if (reader->refused || within_limits(reader))
+        return;
+    reader->refused = true;
+    reader->table_pending = false;
+    reader->backlog.given = reader->backlog.events.count;
+    decoder_finish(reader->decoder);
 }
 
 /* Returns false if no chunk came in time. */
 static bool next_chunk(struct reader *reader, int timeout_ms)
 {
     struct chunk chunk;
-    enum input_result result =
-        within_limits(reader) ? input_next(reader->input, &chunk, timeout_ms) : INPUT_FAILED;
+    enum input_result result = !reader->refused && within_limits(reader)
+                                   ? input_next(reader->input, &chunk, timeout_ms)
+                                   : INPUT_FAILED;
 
+    backlog_trim(&reader->backlog);
     if (result == INPUT_CHUNK)
         take_chunk(reader, &chunk);
     else if (result == INPUT_END)
@@ -272,7 +297,9 @@ struct played *reader_next(struct reader *reader, int timeout_ms)
         }
         if (got < 0)
             input_reject(reader->input);
-        reader->serial += decoder_finish(reader->decoder);
+        reader->serial += decoder_events(reader->decoder);
+        reader->events += decoder_events(reader->decoder);
+        decoder_finish(reader->decoder);
         if (!next_chunk(reader, timeout_ms))
             return NULL;
     }

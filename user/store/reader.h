@@ -24,6 +24,9 @@ struct reader {
     bool table_pending;
     bool keyframe_sound;
     bool sought;
+    bool refused;
+    i64 events; /* read or recovered from a table, before the chunk in hand */
+    i64 visits; /* to threads, in passes over all of them */
     i64 serial;
     i64 ts;
     unsigned complaints;
@@ -33,6 +36,9 @@ struct reader {
 int reader_open(struct reader *reader, const char *path, bool with_stacks);
 void reader_close(struct reader *reader);
 
+/* No more events will be read. Frees the buffers, before a view builds its answer beside them. */
+void reader_finish(struct reader *reader);
+
 /* Skips ahead to some time before a moment, if it can. Call it before the first event. */
 void reader_seek(struct reader *reader, const struct moment *moment);
 
@@ -41,3 +47,9 @@ void reader_seek(struct reader *reader, const struct moment *moment);
  * caller passes each to trails_follow() and threads_apply() before it asks for another.
  */
 struct played *reader_next(struct reader *reader, int timeout_ms);
+
+/*
+ * Says that the last event costs a pass over all threads. If a file asks for more of those than a
+ * true one can, its next event is an EVENT_END with END_ERROR.
+ */
+void reader_count_pass(struct reader *reader);

@@ -82,6 +82,7 @@ static void rename_siblings(struct selector *selector, const struct event *event
 {
     struct reader *reader = selector->reader;
 
+    reader_count_pass(reader);
     trails_for_each (thread, &reader->trails, reader->threads) {
         struct identity next = thread->who;
 

@@ -1,5 +1,7 @@
 #include "store/writer.h"
 
+#include <stdint.h>
+
 #include "store/encoder.h"
 #include "store/layout.h"
 
@@ -19,6 +21,7 @@
  * bounded share of the file however many threads there are, and so is the way from one to a time.
  */
 #define KEYFRAME_EVENTS (4 * USUAL_CHUNK_EVENTS)
+#define KEYFRAME_BYTES FULL_CHUNK_SIZE
 #define KEYFRAME_INTERVAL_NS (2 * SECOND)
 
 struct writer {
@@ -29,6 +32,7 @@ struct writer {
     struct packer *packer;
     struct encoder *encoder;
     struct trails trails;
+    struct map stacks;          /* of which it is a user, by address */
     struct chunk_header header; /* of the chunk in hand */
     i64 serial;
     i64 ts;
@@ -36,7 +40,9 @@ struct writer {
         i64 distance; /* in bytes, from it to the next chunk */
         i64 serial;
         i64 ts;
-        i64 size; /* before compression */
+        i64 size;      /* before compression */
+        i64 following; /* the size of the chunks since, likewise */
+        bool asked;
     } keyframe;
 };
 
@@ -54,10 +60,24 @@ struct writer *writer_new(const struct source *source, chunk_sink *sink, void *c
     return writer;
 }
 
+static void keep_stack(struct writer *writer, const struct stack *stack)
+{
+    if (!stack || map_get(&writer->stacks, (uintptr_t)stack))
+        return;
+    stack_hold(stack);
+    map_put(&writer->stacks, (uintptr_t)stack, (void *)stack);
+}
+
+static void release_stack(void *stack)
+{
+    stack_release(stack);
+}
+
 void writer_free(struct writer *writer)
 {
     if (!writer)
         return;
+    map_free(&writer->stacks, release_stack);
     packer_free(writer->packer);
     encoder_free(writer->encoder);
     trails_free(&writer->trails);
@@ -105,21 +125,35 @@ void writer_flush(struct writer *writer)
     if (!writer->header.events)
         return;
     writer->header.last_ts = writer->ts;
+    writer->keyframe.following += encoder_size(writer->encoder);
     finish_chunk(writer);
+}
+
+void writer_ask_keyframe(struct writer *writer)
+{
+    writer->keyframe.asked = true;
 }
 
 static bool keyframe_is_due(const struct writer *writer, i64 ts)
 {
     i64 events = writer->serial - writer->keyframe.serial;
 
+    if (writer->keyframe.asked ||
+        writer->keyframe.following >= max_i64(2 * writer->keyframe.size, KEYFRAME_BYTES))
+        return true;
     if (events >= KEYFRAME_EVENTS)
         return events >= writer->keyframe.size / 4;
     return events >= writer->keyframe.size && ts - writer->keyframe.ts >= KEYFRAME_INTERVAL_NS;
 }
 
+/* No chunk refers to another, so only the stacks that threads are held at are needed beyond it. */
 static void put_keyframe(struct writer *writer)
 {
-    writer->keyframe.distance = writer->keyframe.size = 0;
+    struct map earlier_stacks = writer->stacks;
+
+    writer->stacks = (struct map){0};
+    writer->keyframe.asked = false;
+    writer->keyframe.distance = writer->keyframe.size = writer->keyframe.following = 0;
     writer->keyframe.serial = writer->serial;
     writer->keyframe.ts = writer->ts;
     begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
@@ -131,10 +165,12 @@ static void put_keyframe(struct writer *writer)
             begin_chunk(writer, CHUNK_KEYFRAME, writer->ts);
         }
         encoder_add_thread(writer->encoder, thread);
+        keep_stack(writer, trail_of(&writer->trails, thread)->held.stack);
     }
     writer->keyframe.size += encoder_size(writer->encoder);
     writer->header.flags |= KEYFRAME_LAST;
     finish_chunk(writer);
+    map_free(&earlier_stacks, release_stack);
 }
 
 INLINE bool chunk_is_full(const struct writer *writer, const struct event *event)
@@ -161,6 +197,8 @@ void writer_add(struct writer *writer, const struct event *event)
             put_keyframe(writer);
         begin_chunk(writer, CHUNK_EVENTS, writer->ts);
     }
+    if (UNLIKELY(event->type == EVENT_STACK))
+        keep_stack(writer, event->sample->stack);
     encoder_add(writer->encoder, event, ts);
     trails_follow(&writer->trails, event);
     writer->ts = ts;

@@ -14,11 +14,14 @@ struct writer;
 struct writer *writer_new(const struct source *source, chunk_sink *sink, void *context);
 void writer_free(struct writer *writer);
 
-/* Any event but EVENT_START, _END and _REPORT. */
+/* Any event but EVENT_START, _END and _REPORT. A sample's stack is from pool_stack(). */
 void writer_add(struct writer *writer, const struct event *event);
 
 /* Finishes the chunk in hand. */
 void writer_flush(struct writer *writer);
+
+/* Has a keyframe come before the next chunk of events. A sink may call it. */
+void writer_ask_keyframe(struct writer *writer);
 
 /* The events added so far. */
 i64 writer_events(const struct writer *writer);
