@@ -1,4 +1,4 @@
-/* Totals from a timeline, by the state machine and the ledger that a live run uses. */
+/* Reports from a timeline, each given when the switches that complete it have come. */
 #pragma once
 
 #include "records/source.h"
