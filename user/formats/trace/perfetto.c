@@ -6,6 +6,9 @@
 
 #define BUNDLE_SIZE 16384
 
+/* Of one name. This bounds the search for a free one: a slice that finds none gets its own. */
+#define REUSED_TRACKS 1024
+
 /* Perfetto has no state for "unknown". tidemark gives no thread this one for any other reason. */
 #define KERNEL_STATE_PARKED 0x40
 
@@ -27,6 +30,8 @@ struct track {
     i64 busy_until;
 };
 
+typedef VEC(struct track) track_list;
+
 struct perfetto {
     const struct timeline *timeline;
     struct ftrace ftrace;
@@ -34,8 +39,8 @@ struct perfetto {
     i64 offset_ns;
     struct lane *lanes;
     int lane_count;
-    VEC(u64) named; /* by a thread's index, its id once it has been named */
-    struct map tracks;
+    VEC(u64) named;    /* by a thread's index, its id once it has been named */
+    struct map tracks; /* lists, by name and process */
     u64 track_count;
 };
 
@@ -86,20 +91,29 @@ static void name_threads(struct perfetto *perfetto, i64 time, const struct event
 
 static u64 free_track(struct perfetto *perfetto, const char *name, i64 pid, i64 begin, i64 end)
 {
-    for (u64 key = hash_bytes(name, strlen(name)) + ((u64)pid << 32);; key++) {
-        struct track *track = map_get(&perfetto->tracks, key);
+    u64 key = hash_bytes(name, strlen(name)) + (u64)pid;
+    track_list *tracks = map_get(&perfetto->tracks, key);
 
-        if (!track) {
-            track = xcalloc(1, sizeof(*track));
-            track->uuid = ++perfetto->track_count;
-            map_put(&perfetto->tracks, key, track);
-            perfetto_track(&perfetto->trace, track->uuid, name, pid);
-        } else if (track->busy_until >= begin) {
-            continue;
-        }
-        track->busy_until = end;
-        return track->uuid;
+    if (!tracks) {
+        tracks = xcalloc(1, sizeof(*tracks));
+        map_put(&perfetto->tracks, key, tracks);
     }
+    vec_for_each (track, tracks) {
+        if (track->busy_until < begin) {
+            track->busy_until = end;
+            return track->uuid;
+        }
+    }
+    perfetto_track(&perfetto->trace, ++perfetto->track_count, name, pid);
+    if (tracks->count < REUSED_TRACKS)
+        *vec_add(tracks) = (struct track){perfetto->track_count, end};
+    return perfetto->track_count;
+}
+
+static void forget_tracks(void *tracks)
+{
+    vec_free((track_list *)tracks);
+    free(tracks);
 }
 
 /* An operation, a loss or a trigger, with the fields of its JSON record. */
@@ -228,7 +242,7 @@ static void perfetto_close(void *writer)
     ftrace_free(&perfetto->ftrace);
     vec_free(&perfetto->trace);
     vec_free(&perfetto->named);
-    map_free(&perfetto->tracks, free);
+    map_free(&perfetto->tracks, forget_tracks);
     free(perfetto);
 }
 
