@@ -17,6 +17,7 @@
 #define PROCESS_CELLS 4096
 
 extern u64 stacks_lost;
+extern i64 stack_mmaps_since; /* when mapped_ns began to be kept */
 extern const volatile u32 stack_wake_bytes;
 
 struct {
@@ -26,7 +27,7 @@ struct {
 
 /* Processes share a cell by the low bits of their pid, which at worst has /proc read needlessly. */
 struct process_cell {
-    u64 code_maps; /* how often they have mapped what may be code */
+    u64 mapped_ns; /* when they last mapped what may be code, by the kernel's own clock */
     u64 announced; /* the image that the loader was last woken for */
 };
 
@@ -178,12 +179,52 @@ INLINE void save_registers(u64 registers[SAVED_REGISTER_WORDS], struct task_stru
     bpf_probe_read_kernel(registers, SAVED_REGISTER_WORDS * sizeof(u64), user_registers(task));
 }
 
+INLINE u64 exec_count(struct task_struct *task)
+{
+    return ((struct task_struct___stack *)task)->self_exec_id;
+}
+
+INLINE u64 image_id(struct task_struct *task)
+{
+    return task->group_leader->start_time + exec_count(task) + task->mm->start_stack;
+}
+
+INLINE u64 image_version(struct task_struct *task, const struct process_cell *cell)
+{
+    return cell->mapped_ns << 20 ^ task->mm->exec_vm;
+}
+
 /* Returns whether the loader has yet to hear of this image. */
+INLINE bool announce(struct process_cell *cell, u64 id, u64 version)
+{
+    if (cell->announced == id + version)
+        return false;
+    cell->announced = id + version;
+    return true;
+}
+
+/* The cell of the parent, if a forked process still has just the code that the parent has. */
+INLINE struct process_cell *twin_cell(struct task_struct *task, const struct process_cell *cell)
+{
+    struct task_struct *parent = task->real_parent;
+    u64 forked = task->group_leader->start_time;
+
+    if ((i64)forked + clocks.ktime_offset <= stack_mmaps_since || cell->mapped_ns >= forked ||
+        exec_count(parent) != exec_count(task) ||
+        parent->mm->start_stack != task->mm->start_stack ||
+        parent->mm->exec_vm != task->mm->exec_vm)
+        return NULL;
+
+    struct process_cell *twin = cell_of(parent);
+
+    return twin && twin->mapped_ns < forked ? twin : NULL;
+}
+
+/* Returns whether the loader has yet to hear of the mappings that this record needs. */
 INLINE bool describe_process(struct stack_record *record, struct task_struct *task)
 {
     struct process_cell *cell = cell_of(task);
     struct mm_struct *mm = task->mm;
-    u64 execs = ((struct task_struct___stack *)task)->self_exec_id;
     bool is_copy = task->group_leader->flags & PF_FORKNOEXEC;
 
     if (!cell)
@@ -192,19 +233,21 @@ INLINE bool describe_process(struct stack_record *record, struct task_struct *ta
     record->tid = visible_tid(task);
     record->ppid = is_copy ? visible_pid(task->real_parent) : 0;
     record->image = (struct image){
-        .id = task->group_leader->start_time + execs + mm->start_stack,
-        .version = cell->code_maps << 32 ^ mm->exec_vm,
+        .id = image_id(task),
+        .version = image_version(task, cell),
         .start_stack = mm->start_stack,
         .end_code = mm->end_code,
     };
     save_registers(record->registers, task);
 
-    u64 key = record->image.id + record->image.version;
+    struct process_cell *twin = record->ppid > 0 ? twin_cell(task, cell) : NULL;
 
-    if (cell->announced == key)
-        return false;
-    cell->announced = key;
-    return true;
+    if (!twin)
+        return announce(cell, record->image.id, record->image.version);
+    record->flags |= RECORD_LIKE_PARENT;
+    record->parent_id = image_id(task->real_parent);
+    record->parent_version = image_version(task->real_parent, twin);
+    return announce(twin, record->parent_id, record->parent_version);
 }
 
 /*

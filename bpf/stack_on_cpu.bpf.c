@@ -6,6 +6,7 @@
 #define MAP_ANONYMOUS 0x20
 
 u64 stacks_lost;
+i64 stack_mmaps_since;
 const volatile u32 stack_wake_bytes = 0;
 
 /* Returning 0 keeps perf from writing a sample of its own. */
@@ -33,7 +34,7 @@ int stack_note_mmap(void *context)
     struct process_cell *cell = may_be_code ? cell_of(task) : NULL;
 
     if (cell)
-        cell->code_maps++;
+        cell->mapped_ns = bpf_ktime_get_ns();
     return 0;
 }
 

@@ -18,8 +18,9 @@
 enum stack_record_flags {
     RECORD_HAS_USER = 1 << 0, /* the thread has a user stack, and `registers` is set */
     RECORD_WAKER = 1 << 1,
-    RECORD_AT_ENTRY = 1 << 2,  /* a new thread, which has not run yet */
-    RECORD_USER_ONLY = 1 << 3, /* it has no kernel stack yet, or no longer the one that it had */
+    RECORD_AT_ENTRY = 1 << 2,    /* a new thread, which has not run yet */
+    RECORD_USER_ONLY = 1 << 3,   /* it has no kernel stack yet, or no longer the one that it had */
+    RECORD_LIKE_PARENT = 1 << 4, /* neither it nor its parent has changed its code since the fork */
 };
 
 /* Which program a process runs, and with what code mapped. */
@@ -37,9 +38,11 @@ struct stack_record {
     i64 weight;
     u64 thread;
     struct image image;
+    u64 parent_id; /* with RECORD_LIKE_PARENT: these two parts of the parent's image */
+    u64 parent_version;
     i32 pid; /* in tidemark's namespace; 0 or less when outside it */
     i32 tid;
-    i32 ppid;
+    i32 ppid; /* 0 once it has run exec */
     u32 size; /* of `bytes` */
     u8 state; /* enum state */
     u8 flags;

@@ -149,6 +149,30 @@ while time.process_time() < 1:
     assert_stacks 'stacks | all_pass(any(.frames[]; .name == "other_spin" and .module == "program"))'
 }
 
+@test "names: they are a program's own after its file was written over" {
+    cp "$SCENERY/other" "$TMP/program"
+    profile_of sh -c '"$0" spin 300 && cat "$1" >"$0" && "$0" inline 300' "$TMP/program" "$SCENES"
+    assert_stacks '(through("other_spin") | all_whole(";main;other_spin")),
+        (through("spin") | all_whole(";main;hold_inlined;inlined_inner;spin"))'
+}
+
+@test "names: forked processes that live under a millisecond have their parent's" {
+    profile_of "$SCENES" forks 1000
+    assert_stacks '(through("live_briefly") | all_whole(";main;fork_often;live_briefly")),
+        (through("[unknown]") | samples | between(0; 2))'
+}
+
+@test "names: a forked process that swaps a library of its parent has its own" {
+    profile_of "$SCENES" heir 150 "$SCENERY/first.so" "$SCENERY/other.so"
+    assert_stacks '("in_first", "in_other") as $name | through($name)
+        | all_whole(";swap_in_child;run_plugin;" + $name), (map(.pid) | unique | length | equals(1))'
+}
+
+@test "stacks: those of tidemark's own child before its exec are left out" {
+    "$TIDEMARK" profile --mode wall -F "$RATE" -f json -- "$SCENES" spin 50 >"$OUT"
+    assert_stacks '[stacks[].frames[] | select(.module == "tidemark")] | equals([])'
+}
+
 @test "names: 200 programs that each live 20 ms are named" {
     profile_of bash -c 'for i in {1..100}; do "$0" spin 20 & "$0" spin 20; wait; done' "$SCENES"
     assert_stacks '(through("spin") | map(.pid) | unique | length | between(190; 200)),
@@ -157,8 +181,8 @@ while time.process_time() < 1:
 
 @test "names: a library that takes the place of another has its own" {
     profile_of "$SCENES" plugins 150 "$SCENERY/first.so" "$SCENERY/other.so"
-    assert_stacks '(through("in_first") | all_whole(";load_plugins;in_first")),
-        (through("in_other") | all_whole(";load_plugins;in_other"))'
+    assert_stacks '(through("in_first") | all_whole(";load_plugins;run_plugin;in_first")),
+        (through("in_other") | all_whole(";load_plugins;run_plugin;in_other"))'
 }
 
 @test "names: perf-PID.map is read with and without 0x" {

@@ -118,7 +118,7 @@ static int set_up(void **state)
         *stops[i].record = (struct stack_record){
             .image = image, .pid = getpid(), .tid = getpid(), .flags = RECORD_HAS_USER};
     }
-    unwinder_set_maps(unwinder, maps_read(stops[0].record));
+    unwinder_set_maps(unwinder, maps_read(&(struct maps_source){getpid(), image}));
     *state = unwinder;
     return 0;
 }
@@ -211,12 +211,44 @@ static void a_short_copy_gives_a_cut_prefix(void **state)
     assert_true(cut > 100);
 }
 
+static void names_that_wait_are_the_same(void **state)
+{
+    static const struct stack *stand_ins[MAX_STOPS];
+    struct unwinder *later = unwinder_new((struct kernel_namer){0});
+
+    count_callers = false;
+    step_through(use_the_library);
+    unwinder_postpone_names(later);
+    unwinder_set_maps(later, maps_of(getpid(), &image));
+    for (int i = 0; i < stop_count; i++) {
+        stops[i].record->size /= 1 + i % 2;
+        stand_ins[i] = unwinder_resolve(later, stops[i].record);
+        /* The second half comes after waiting has ended of itself. */
+        for (int trims = 0; i == stop_count / 2 && trims < 10; trims++)
+            unwinder_trim(later);
+    }
+    assert_int_equal(stand_ins[0]->depth, 1);
+    assert_true(stand_ins[(stop_count - 1) & ~1]->depth > 1);
+    for (int i = 0; i < stop_count; i++) {
+        const struct stack *expected = unwinder_resolve(*state, stops[i].record);
+        const struct stack *stack = unwinder_redeem(later, stand_ins[i]);
+
+        assert_int_equal(stack->cut, expected->cut);
+        assert_int_equal(stack->depth, expected->depth);
+        for (u32 f = 0; f < stack->depth; f++) {
+            assert_string_equal(stack->frames[f]->name, expected->frames[f]->name);
+            assert_int_equal(stack->frames[f]->line, expected->frames[f]->line);
+        }
+    }
+    unwinder_free(later);
+}
+
 static void the_maps_of_another_image_are_refused(void **state)
 {
-    struct stack_record record = {.image = image, .pid = getpid(), .tid = getpid()};
+    struct maps_source source = {getpid(), image};
 
-    record.image.start_stack += 16;
-    assert_null(maps_read(&record));
+    source.image.start_stack += 16;
+    assert_null(maps_read(&source));
 }
 
 int main(void)
@@ -225,6 +257,7 @@ int main(void)
         cmocka_unit_test(agrees_with_backtrace_at_every_instruction),
         cmocka_unit_test(follows_frame_pointers_at_every_instruction),
         cmocka_unit_test(a_short_copy_gives_a_cut_prefix),
+        cmocka_unit_test(names_that_wait_are_the_same),
         cmocka_unit_test(the_maps_of_another_image_are_refused),
     };
 

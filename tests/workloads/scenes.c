@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -217,17 +218,52 @@ FRAME void run_coroutine(void)
     swapcontext(&home, &away);
 }
 
+/* Returns the library, still loaded. */
+FRAME void *run_plugin(const char *path)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    void (*const *entry)(void (*)(void)) = library ? dlsym(library, "entry") : NULL;
+
+    if (!entry)
+        exit(1);
+    (*entry)(SPIN);
+    return library;
+}
+
 /* Each library in turn, which puts them at the same address. */
 FRAME void load_plugins(void)
 {
-    for (char **path = arguments; *path; path++) {
-        void *library = dlopen(*path, RTLD_NOW);
-        void (*const *entry)(void (*)(void)) = library ? dlsym(library, "entry") : NULL;
+    for (char **path = arguments; *path; path++)
+        dlclose(run_plugin(*path));
+}
 
-        if (!entry)
-            exit(1);
-        (*entry)(SPIN);
+/* The first library in this process, and in its place the second in a child. */
+FRAME void swap_in_child(void)
+{
+    void *library = run_plugin(arguments[0]);
+
+    if (!fork()) {
         dlclose(library);
+        run_plugin(arguments[1]);
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+FRAME void live_briefly(void)
+{
+    for (long long end = clock_us(CLOCK_MONOTONIC) + 100; clock_us(CLOCK_MONOTONIC) < end;)
+        RETURN_HERE();
+    _exit(0);
+}
+
+/* The amount is of children, which each live 0.1 ms. */
+FRAME void fork_often(void)
+{
+    for (long i = 0; i < amount; i++) {
+        if (!fork())
+            live_briefly();
+        wait(NULL);
     }
 }
 
@@ -280,6 +316,8 @@ int main(int count, char **words)
         {"inline", hold_inlined},
         {"coroutine", run_coroutine},
         {"plugins", load_plugins},
+        {"heir", swap_in_child},
+        {"forks", fork_often},
         {"jit", run_generated},
         {"paths", block_on_many_paths},
         {"storm", storm_deep},

@@ -82,12 +82,20 @@ static int handle(void *context, struct out *out, struct source *source, const s
     return 0;
 }
 
+static const struct stack *redeem(const struct stack *stack)
+{
+    return sampler_redeem(&request.source, stack);
+}
+
 static int profile_source(struct job *job)
 {
     request.source.want |= profiler_wants(options.mode);
     stack_options.on_cpu = options.mode != PROFILE_OFF_CPU;
     stack_options.off_cpu = options.mode != PROFILE_CPU;
+    stack_options.names_later = !request.source.recording;
     job->profiler = profiler_new(&job->input.profile);
+    if (stack_options.names_later)
+        profiler_redeem_with(job->profiler, redeem);
     return request_stream(handle, job);
 }
 

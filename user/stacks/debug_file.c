@@ -51,8 +51,12 @@ static bool try_path(struct elf_file *found, const char *path, const struct want
 
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         if (elf_file_open(found, handle_open(handle_in_root(order[i], path))) &&
-            is_wanted(found, wanted))
+            is_wanted(found, wanted)) {
+            /* A package manager replaces its files. A build may write over them. */
+            if (strncmp(path, DEBUG_FOLDER "/", strlen(DEBUG_FOLDER "/")) != 0)
+                elf_hold(found->elf);
             return true;
+        }
         elf_file_close(found);
     }
     return false;
@@ -98,10 +102,17 @@ bool debug_file_find(struct elf_file *found, Elf *elf, const char *path,
     return false;
 }
 
-bool debug_file_find_shared(struct elf_file *found, const char *path, const void *build_id,
-                            size_t size, const struct debug_roots *roots)
+bool debug_file_find_shared(struct elf_file *found, Elf *elf, const struct debug_roots *roots)
 {
-    const struct wanted wanted = {build_id, size, 0};
+    GElf_Shdr header;
+    /* A path, and then a build id. */
+    const Elf_Data *link = elf_section_data(elf_section_named(elf, SHARED_DWARF_LINK, &header));
+    size_t path_size = link ? strnlen(link->d_buf, link->d_size) + 1 : 0;
+    struct wanted wanted = {0};
 
-    return try_build_id(found, &wanted, roots) || try_path(found, path, &wanted, roots);
+    if (!link || path_size >= link->d_size)
+        return false;
+    wanted.build_id = (const u8 *)link->d_buf + path_size;
+    wanted.size = link->d_size - path_size;
+    return try_build_id(found, &wanted, roots) || try_path(found, link->d_buf, &wanted, roots);
 }

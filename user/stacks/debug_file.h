@@ -13,6 +13,7 @@ struct debug_roots {
 bool debug_file_find(struct elf_file *found, Elf *elf, const char *path,
                      const struct debug_roots *roots);
 
-/* The file of DWARF that dwz has shared among several, by what .gnu_debugaltlink says. */
-bool debug_file_find_shared(struct elf_file *found, const char *path, const void *build_id,
-                            size_t size, const struct debug_roots *roots);
+#define SHARED_DWARF_LINK ".gnu_debugaltlink"
+
+/* The file of DWARF that dwz has shared among several, by what that section of `elf` says. */
+bool debug_file_find_shared(struct elf_file *found, Elf *elf, const struct debug_roots *roots);

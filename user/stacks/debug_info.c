@@ -1,7 +1,7 @@
 #include "stacks/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
+#include <elfutils/libdw.h>
 
 #include "base/map.h"
 #include "stacks/ranges.h"
@@ -10,6 +10,9 @@
 #define MAX_NESTING 256
 
 struct debug_info {
+    Elf *elf;
+    const char *name;
+    bool loaded;
     Dwarf *dwarf;
     struct elf_file shared_file;
     Dwarf *shared;
@@ -17,31 +20,26 @@ struct debug_info {
     struct map functions; /* for each unit that was needed, a range_list likewise */
 };
 
-static Dwarf *open_dwarf(Elf *elf)
+static Dwarf *open_dwarf(Elf *elf, const char *name)
 {
-    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    u64 size = elf_dwarf_size(elf);
+    Dwarf *dwarf;
 
+    if (size > MAX_SECTION_BYTES)
+        log_note("%s has over %llu MiB of DWARF: its frames get no lines or inlined calls", name,
+                 MAX_SECTION_BYTES >> 20);
+    if (!size || size > MAX_SECTION_BYTES)
+        return NULL;
+    dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     elf_end_dwarf_strings(elf);
     return dwarf;
 }
 
-/* Left to itself, libdw would open whatever path the file names. */
-static bool link_shared_part(struct debug_info *info, const struct debug_roots *roots)
+static bool has_shared_part(Elf *elf)
 {
-    const void *id;
-    const char *path;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &id);
+    GElf_Shdr header;
 
-    if (size <= 0)
-        return true;
-    if (!debug_file_find_shared(&info->shared_file, path, id, size, roots) ||
-        elf_choose_dwarf(info->shared_file.elf) > MAX_SECTION_BYTES)
-        return false;
-    info->shared = open_dwarf(info->shared_file.elf);
-    if (!info->shared || dwelf_dwarf_gnu_debugaltlink(info->shared, &path, &id) > 0)
-        return false;
-    dwarf_setalt(info->dwarf, info->shared);
-    return true;
+    return elf_section_named(elf, SHARED_DWARF_LINK, &header);
 }
 
 static void add_ranges(range_list *ranges, Dwarf_Die *die)
@@ -71,22 +69,32 @@ static void index_units(struct debug_info *info)
 
 struct debug_info *debug_info_open(Elf *elf, const char *name, const struct debug_roots *roots)
 {
-    u64 size = elf_choose_dwarf(elf);
-    struct debug_info *info;
+    struct debug_info *info = xcalloc(1, sizeof(*info));
 
-    if (size > MAX_SECTION_BYTES)
-        log_note("%s has over %llu MiB of DWARF: its frames get no lines or inlined calls", name,
-                 MAX_SECTION_BYTES >> 20);
-    if (!size || size > MAX_SECTION_BYTES)
-        return NULL;
-    info = xcalloc(1, sizeof(*info));
-    info->dwarf = open_dwarf(elf);
-    if (!info->dwarf || !link_shared_part(info, roots)) {
+    *info = (struct debug_info){.elf = elf, .name = name};
+    /* Left to itself, libdw would open whatever path a file names. */
+    if (has_shared_part(elf) && (!debug_file_find_shared(&info->shared_file, elf, roots) ||
+                                 has_shared_part(info->shared_file.elf))) {
         debug_info_close(info);
         return NULL;
     }
-    index_units(info);
     return info;
+}
+
+static void load(struct debug_info *info)
+{
+    info->loaded = true;
+    if (info->shared_file.elf) {
+        info->shared = open_dwarf(info->shared_file.elf, info->name);
+        if (!info->shared)
+            return;
+    }
+    info->dwarf = open_dwarf(info->elf, info->name);
+    if (!info->dwarf)
+        return;
+    if (info->shared)
+        dwarf_setalt(info->dwarf, info->shared);
+    index_units(info);
 }
 
 static void free_ranges(void *value)
@@ -217,12 +225,15 @@ static void place_address(Dwarf_Die *unit, u64 address, struct source_place *pla
 int debug_info_find(struct debug_info *info, u64 address,
                     struct source_place places[MAX_INLINE_DEPTH])
 {
-    const struct range *range = info ? ranges_find(&info->units, address) : NULL;
+    const struct range *range;
     Dwarf_Die calls[MAX_INLINE_DEPTH];
     Dwarf_Die unit;
     Dwarf_Die scope;
     int count = 1;
 
+    if (info && !info->loaded)
+        load(info);
+    range = info ? ranges_find(&info->units, address) : NULL;
     places[0] = (struct source_place){0};
     if (!range || !dwarf_offdie(info->dwarf, range->value, &unit))
         return 1;

@@ -13,7 +13,10 @@ struct source_place {
     i32 line;
 };
 
-/* NULL when the file has no DWARF, or too much. `name` is for messages. */
+/*
+ * Only finds the files, which are parsed when the first address is looked up. NULL when one is
+ * missing. `name` is for messages, and must last.
+ */
 struct debug_info *debug_info_open(Elf *elf, const char *name, const struct debug_roots *roots);
 void debug_info_close(struct debug_info *info);
 

@@ -10,6 +10,34 @@
 #include "stacks/files.h"
 #include "stacks/machine.h"
 
+#define MAX_NOTES 32
+#define MAX_NOTE_BYTES (1 << 20)
+
+/* The sections that are read. */
+static const char *const table_names[] = {
+    ".eh_frame",
+    ".eh_frame_hdr",
+    ".symtab",
+    ".dynsym",
+    ".rela.plt",
+    ".rela.dyn",
+    ".plt",
+    ".plt.sec",
+    ".plt.got",
+    ".gopclntab",
+    ".data.rel.ro.gopclntab",
+    ".gnu_debuglink",
+    ".gnu_debugaltlink",
+};
+
+/* Variables' locations, macros and indexes are much of the whole, and stacks need none of them. */
+static const char *const dwarf_kinds[] = {
+    "info", "abbrev", "str", "str_offsets", "line", "line_str", "addr", "ranges", "rnglists",
+};
+
+/* Only their headers are looked at. */
+static const char *const landmark_names[] = {".text", ".go.buildinfo"};
+
 /* "" for a section without a name or without contents. */
 static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
@@ -23,21 +51,21 @@ static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
     return name ? name : "";
 }
 
-static u64 unpacked_size(Elf_Scn *section, const GElf_Shdr *header, const char *name)
+/* What follows ".debug_", or ".zdebug_" in the old form of compression; or NULL. */
+static const char *dwarf_kind(const char *name)
 {
-    GElf_Chdr packed;
-    u64 size = header->sh_size;
+    if (strncmp(name, ".debug_", 7) == 0)
+        return name + 7;
+    return strncmp(name, ".zdebug_", 8) == 0 ? name + 8 : NULL;
+}
 
-    if (size <= MAX_SECTION_BYTES && gelf_getchdr(section, &packed))
-        size = packed.ch_size;
-    /* The old form of compression: "ZLIB", and the size with its high byte first. */
-    if (size <= MAX_SECTION_BYTES && strncmp(name, ".zdebug", 7) == 0) {
-        Elf_Data *data = elf_rawdata(section, NULL);
-
-        if (data && data->d_buf && data->d_size >= 4 + sizeof(size))
-            size = be64toh(*(u64 *)memcpy(&size, (char *)data->d_buf + 4, sizeof(size)));
-    }
-    return size > MAX_SECTION_BYTES ? MAX_SECTION_BYTES + 1 : size;
+/* The place of a section in one of the lists above, or -1. */
+static int index_in(const char *const *list, size_t count, const char *name)
+{
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(name, list[i]) == 0)
+            return (int)i;
+    return -1;
 }
 
 /* libelf and libdw pass over a section with no contents. */
@@ -47,15 +75,57 @@ static void hide_section(Elf_Scn *section, GElf_Shdr *header)
     gelf_update_shdr(section, header);
 }
 
-/* A sparse or compressed file can claim any size. Strings go first, since names need them. */
-static void hide_huge_sections(Elf *elf, bool strings)
+static bool is_readable(const GElf_Shdr *header)
+{
+    return header->sh_size <= MAX_SECTION_BYTES && !(header->sh_flags & SHF_COMPRESSED);
+}
+
+static void hide_huge_strings(Elf *elf)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
 
-        if (gelf_getshdr(section, &header) && (header.sh_type == SHT_STRTAB) == strings &&
-            (strings || !strstr(section_name(elf, section, &header), "debug_")) &&
-            unpacked_size(section, &header, "") > MAX_SECTION_BYTES)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB && !is_readable(&header))
+            hide_section(section, &header);
+    }
+}
+
+static bool is_first(u32 *seen, int index)
+{
+    bool first = !(*seen >> index & 1);
+
+    *seen |= 1U << index;
+    return first;
+}
+
+/*
+ * A sparse file can claim any number of sections of any size, so the libraries are shown only those
+ * that stacks need, and one of each. Strings are read only through a section that refers to them.
+ */
+static void hide_needless_sections(Elf *elf)
+{
+    u32 tables = 0;
+    u32 dwarf = 0;
+    int notes = 0;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header = {0};
+        const char *name = section_name(elf, section, &header);
+        int table = index_in(table_names, COUNT_OF(table_names), name);
+        int kind = index_in(dwarf_kinds, COUNT_OF(dwarf_kinds), dwarf_kind(name));
+        bool needed;
+
+        if (header.sh_type == SHT_NOTE)
+            needed = strncmp(name, ".note", 5) == 0 && header.sh_size <= MAX_NOTE_BYTES &&
+                     notes++ < MAX_NOTES;
+        else if (kind >= 0)
+            needed = is_first(&dwarf, kind);
+        else if (table >= 0)
+            needed = is_readable(&header) && is_first(&tables, table);
+        else
+            needed = (header.sh_type == SHT_STRTAB && !strstr(name, "debug")) ||
+                     index_in(landmark_names, COUNT_OF(landmark_names), name) >= 0;
+        if (!needed)
             hide_section(section, &header);
     }
 }
@@ -85,8 +155,8 @@ bool elf_file_open(struct elf_file *file, int fd)
         handle_close(fd);
         return false;
     }
-    hide_huge_sections(file->elf, true);
-    hide_huge_sections(file->elf, false);
+    hide_huge_strings(file->elf);
+    hide_needless_sections(file->elf);
     return true;
 }
 
@@ -133,44 +203,74 @@ Elf_Data *elf_section_data(Elf_Scn *section)
     return data && data->d_buf ? data : NULL;
 }
 
-/* Variables' locations, macros and indexes are much of the whole, and stacks need none of them. */
-static bool is_needed_dwarf(const char *kind)
+static u64 unpacked_size(Elf_Scn *section, const GElf_Shdr *header, const char *name)
 {
-    static const char *const needed[] = {"info",     "abbrev", "str",    "str_offsets", "line",
-                                         "line_str", "addr",   "ranges", "rnglists"};
+    Elf_Data *data = name[1] == 'z' ? elf_rawdata(section, NULL) : NULL;
+    GElf_Chdr packed;
+    u64 size;
 
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (strcmp(kind, needed[i]) == 0)
-            return true;
-    return false;
+    if (gelf_getchdr(section, &packed))
+        return packed.ch_size;
+    /* The old form of compression: "ZLIB", and the size with its high byte first. */
+    if (!data || !data->d_buf || data->d_size < 4 + sizeof(size))
+        return header->sh_size;
+    memcpy(&size, (char *)data->d_buf + 4, sizeof(size));
+    return be64toh(size);
 }
 
-u64 elf_choose_dwarf(Elf *elf)
+/* Stops counting past the limit. Unpacked sizes are read from the sections themselves. */
+static u64 dwarf_size(Elf *elf, bool unpacked)
 {
     u64 total = 0;
 
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header = {0};
+        GElf_Shdr header;
         const char *name = section_name(elf, section, &header);
-        const char *kind = strstr(name, "debug_");
+        u64 size;
 
-        if (kind && is_needed_dwarf(kind + strlen("debug_")))
-            total += unpacked_size(section, &header, name);
-        else if (kind)
-            hide_section(section, &header);
+        if (!dwarf_kind(name))
+            continue;
+        size = unpacked ? unpacked_size(section, &header, name) : header.sh_size;
+        if (size > MAX_SECTION_BYTES - total)
+            return MAX_SECTION_BYTES + 1;
+        total += size;
     }
     return total;
 }
 
-void elf_end_dwarf_strings(Elf *elf)
+u64 elf_dwarf_size(Elf *elf)
 {
+    u64 stored = dwarf_size(elf, false);
+
+    return stored > MAX_SECTION_BYTES ? stored : dwarf_size(elf, true);
+}
+
+void elf_hold(Elf *elf)
+{
+    bool with_dwarf = dwarf_size(elf, false) <= MAX_SECTION_BYTES;
+
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        const char *kind = strstr(section_name(elf, section, &header), "debug_");
-        bool has_strings =
-            kind && (strcmp(kind, "debug_str") == 0 || strcmp(kind, "debug_line_str") == 0 ||
-                     strcmp(kind, "debug_info") == 0);
-        Elf_Data *data = has_strings ? elf_section_data(section) : NULL;
+        const char *name = section_name(elf, section, &header);
+
+        if (dwarf_kind(name) ? !with_dwarf : index_in(table_names, COUNT_OF(table_names), name) < 0)
+            continue;
+        elf_rawdata(section, NULL);
+        if (strcmp(name, ".symtab") == 0 || strcmp(name, ".dynsym") == 0)
+            elf_strptr(elf, header.sh_link, 0);
+    }
+}
+
+void elf_end_dwarf_strings(Elf *elf)
+{
+    static const char *const with_strings[] = {"str", "line_str", "info"};
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *kind = dwarf_kind(section_name(elf, section, &header));
+        Elf_Data *data = index_in(with_strings, COUNT_OF(with_strings), kind) >= 0
+                             ? elf_section_data(section)
+                             : NULL;
 
         if (data && data->d_size)
             ((char *)data->d_buf)[data->d_size - 1] = 0;

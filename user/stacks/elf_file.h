@@ -22,14 +22,17 @@ bool elf_file_open_vdso(struct elf_file *file);
 
 void elf_file_close(struct elf_file *file);
 
-/* NULL when there is none with contents. */
+/* NULL when there is none with contents. Only the sections listed in elf_file.c can be found. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* NULL for a NULL section, and for one with no contents. */
 Elf_Data *elf_section_data(Elf_Scn *section);
 
-/* Hides from libdw the sections that stacks do not need. Returns the unpacked size of the rest. */
-u64 elf_choose_dwarf(Elf *elf);
+/* The unpacked size of the DWARF that stacks need, or any size that is past the limit. */
+u64 elf_dwarf_size(Elf *elf);
+
+/* Reads all that names come from, without parsing it, so that the file may change afterwards. */
+void elf_hold(Elf *elf);
 
 /* libdw trusts the last string of a section to end. Call this once it has unpacked them. */
 void elf_end_dwarf_strings(Elf *elf);

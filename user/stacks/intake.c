@@ -15,6 +15,7 @@
 #include "stacks/watch.h"
 
 #define FLUSH_NS (40 * MILLISECOND)
+#define UNHURRIED_FLUSH_NS (250 * MILLISECOND)
 #define SWEEP_NS (250 * MILLISECOND)
 #define PRUNE_NS SECOND
 #define TRIM_NS (10 * SECOND)
@@ -33,6 +34,8 @@ struct intake {
     struct ring_buffer *ring;
     struct bpf_link *sweep;
     volatile bool *sweep_wanted; /* by the switch hook */
+    bool unhurried;
+    i32 own_pid;
     int bell;
     atomic_bool stopping;
     atomic_bool sweep_asked;
@@ -45,9 +48,9 @@ static int take_record(void *context, void *data, size_t size)
     struct intake *intake = context;
     const struct stack_record *record = data;
 
-    if ((record->flags & RECORD_HAS_USER) && record->pid > 0)
-        watch_record(&intake->watch, record, intake->drain_ts);
-    resolver_add_record(intake->resolver, record);
+    /* Until its exec, PROGRAM is a copy of tidemark, whose frames are not the user's concern. */
+    if (!(record->flags & RECORD_HAS_USER) || record->ppid != intake->own_pid)
+        watch_add_record(&intake->watch, record, intake->drain_ts);
     /* Records may come as fast as they go, so stop at those that came after the beginning. */
     return record->ts > intake->drain_ts + IN_FLIGHT_NS ? -EAGAIN : 0;
 }
@@ -91,6 +94,14 @@ static void wait_for_work(struct intake *intake, i64 ns)
         eventfd_read(intake->bell, &rings);
 }
 
+/* Each flush wakes two threads, which costs more than the samples of 40 ms do. */
+static i64 flush_period(const struct intake *intake, i64 now)
+{
+    return intake->unhurried && now - intake->watch.hurried_ts > UNHURRIED_FLUSH_NS
+               ? UNHURRIED_FLUSH_NS
+               : FLUSH_NS;
+}
+
 static void *take_in(void *context)
 {
     struct intake *intake = context;
@@ -112,9 +123,9 @@ static void *take_in(void *context)
             watch_prune(&intake->watch);
         if (is_due(&trimmed, TRIM_NS, now))
             resolver_trim(intake->resolver);
-        if (is_due(&flushed, FLUSH_NS, now))
+        if (is_due(&flushed, flush_period(intake, now), now))
             resolver_flush(intake->resolver, intake->drain_ts - IN_FLIGHT_NS);
-        wait_for_work(intake, flushed + FLUSH_NS - now_ns());
+        wait_for_work(intake, flushed + flush_period(intake, now) - now_ns());
     }
     sweep(intake);
     drain(intake);
@@ -122,7 +133,7 @@ static void *take_in(void *context)
 }
 
 struct intake *intake_start(struct resolver *resolver, int ring_fd, struct bpf_link *sweep_link,
-                            volatile bool *sweep_wanted)
+                            volatile bool *sweep_wanted, bool unhurried)
 {
     struct intake *intake = xcalloc(1, sizeof(*intake));
 
@@ -130,6 +141,8 @@ struct intake *intake_start(struct resolver *resolver, int ring_fd, struct bpf_l
     intake->sweep = sweep_link;
     intake->sweep_wanted = sweep_wanted;
     intake->sweep_asked = true;
+    intake->unhurried = unhurried;
+    intake->own_pid = getpid();
     intake->bell = eventfd(0, EFD_CLOEXEC);
     intake->ring = ring_buffer__new(ring_fd, take_record, intake, NULL);
     if (!intake->ring || intake->bell < 0)

@@ -139,68 +139,64 @@ static bool read_stat(int folder, u64 fields[STAT_START_STACK + 1])
     return field != NULL;
 }
 
-/* A process that has just gone is refused in the same words, but then has no memory. */
-static void explain_refusal(int folder, i32 pid)
-{
-    static bool explained;
-    u64 fields[STAT_START_STACK + 1];
-
-    if (explained || !read_stat(folder, fields) || !fields[STAT_MEMORY_SIZE])
-        return;
-    explained = true;
-    log_note("process %d, and others like it, get no user frames: reading the mappings of another "
-             "user's process takes CAP_SYS_PTRACE",
-             pid);
-}
-
-static bool fill_maps(int folder, struct maps *maps, const struct image *image)
+/* Returns 0, EACCES or ESRCH. */
+static int fill_maps(int folder, struct maps *maps, const struct image *image)
 {
     u64 fields[STAT_START_STACK + 1];
+    bool refused;
 
     maps->root = openat(folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (maps->root < 0 && (errno == EACCES || errno == EPERM))
-        explain_refusal(folder, maps->pid);
+    refused = maps->root < 0 && (errno == EACCES || errno == EPERM);
     read_areas(folder, maps);
+    /* A process that has just gone is refused in the same words, but then has no memory. */
+    if (!read_stat(folder, fields) || !fields[STAT_MEMORY_SIZE])
+        return ESRCH;
     /* Checked afterwards: an exec or exit while the areas were read has spoilt them. */
-    if (!maps->areas.count || !read_stat(folder, fields) ||
-        fields[STAT_END_CODE] != image->end_code || fields[STAT_START_STACK] != image->start_stack)
-        return false;
+    if (!maps->areas.count || (image && (fields[STAT_END_CODE] != image->end_code ||
+                                         fields[STAT_START_STACK] != image->start_stack)))
+        return refused ? EACCES : ESRCH;
     maps->started_realtime_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
                                 (i64)fields[STAT_START_TIME] * (SECOND / sysconf(_SC_CLK_TCK));
     read_status(folder, maps);
-    return true;
+    return 0;
 }
 
 static struct maps *read_through(i32 pid, i32 tid, const struct image *image)
 {
-    struct maps *maps;
+    struct maps *maps = xcalloc(1, sizeof(*maps));
     char path[32];
     int folder;
+    int error;
 
+    *maps = (struct maps){pid, image ? image->id : 0, .root = -1, .inner_pid = pid};
     snprintf(path, sizeof(path), "/proc/%d", tid);
     folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return NULL;
-    maps = xcalloc(1, sizeof(*maps));
-    *maps = (struct maps){.pid = pid, .image_id = image->id, .inner_pid = pid};
-    if (!fill_maps(folder, maps, image)) {
-        maps_free(maps);
-        maps = NULL;
-    }
-    close(folder);
-    return maps;
+    error = folder < 0 ? ESRCH : fill_maps(folder, maps, image);
+    handle_close(folder);
+    if (!error)
+        return maps;
+    maps_free(maps);
+    errno = error;
+    return NULL;
 }
 
-struct maps *maps_read(const struct stack_record *record)
+struct maps *maps_of(i32 pid, const struct image *image)
 {
-    struct maps *maps = read_through(record->pid, record->pid, &record->image);
+    return read_through(pid, pid, image);
+}
 
+struct maps *maps_read(const struct maps_source *source)
+{
+    struct maps *maps = maps_of(source->pid, &source->image);
+
+    if (maps || errno == EACCES)
+        return maps;
     /* A process whose first thread has exited shows its memory only through the others. */
-    if (!maps && record->tid != record->pid)
-        maps = read_through(record->pid, record->tid, &record->image);
+    if (source->tid > 0 && source->tid != source->pid)
+        maps = read_through(source->pid, source->tid, &source->image);
     /* Between fork and exec, which may have come by now, it was a copy of its parent. */
-    if (!maps && record->ppid > 0)
-        maps = read_through(record->pid, record->ppid, &record->image);
+    if (!maps && source->ppid > 0)
+        maps = read_through(source->pid, source->ppid, &source->image);
     return maps;
 }
 

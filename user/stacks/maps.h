@@ -24,8 +24,22 @@ struct maps {
     i64 started_realtime_ns;
 };
 
-/* NULL when the process has ended, runs another image by now, or may not be looked at. */
-struct maps *maps_read(const struct stack_record *record);
+/* A process in one of its images. */
+struct maps_source {
+    i32 pid;
+    struct image image;
+    i32 tid;  /* a thread of it that lives, or 0 */
+    i32 ppid; /* the parent that it is a copy of, or 0 */
+};
+
+/*
+ * NULL, with errno EACCES when the process may not be looked at, or ESRCH when it has ended or runs
+ * another image by now. A NULL `image` is whichever it runs.
+ */
+struct maps *maps_of(i32 pid, const struct image *image);
+
+/* The same, but where the process itself no longer shows them, its thread or its parent may. */
+struct maps *maps_read(const struct maps_source *source);
 
 /* Closes the handles that were not taken out of it. Accepts NULL. */
 void maps_free(struct maps *maps);

@@ -25,9 +25,12 @@ struct module {
     bool loaded;
     struct elf_file debug_file;
     struct cfi *cfi;
-    struct symbols symbols;
     struct debug_info *debug_info;
     struct map sites;
+
+    /* Read when the first name is needed. */
+    bool has_symbols;
+    struct symbols symbols;
 };
 
 struct modules {
@@ -45,11 +48,20 @@ struct modules *modules_new(struct stack_pool *pool)
     return modules;
 }
 
+static void site_free(void *value)
+{
+    struct site *site = value;
+
+    free(site->code);
+    free(site->frames);
+    free(site);
+}
+
 static void module_free(void *value)
 {
     struct module *module = value;
 
-    map_free(&module->sites, free);
+    map_free(&module->sites, site_free);
     debug_info_close(module->debug_info);
     symbols_free(&module->symbols);
     cfi_close(module->cfi);
@@ -163,13 +175,24 @@ static void load(struct module *module, int root)
 
     module->loaded = true;
     module->cfi = cfi_open(elf);
-    symbols_add_file(&module->symbols, elf);
+    elf_hold(elf);
     if (!elf_section_named(elf, ".debug_info", &header) &&
-        debug_file_find(&module->debug_file, elf, module->path, &roots)) {
+        debug_file_find(&module->debug_file, elf, module->path, &roots))
         elf = module->debug_file.elf;
-        symbols_add_file(&module->symbols, elf);
-    }
     module->debug_info = debug_info_open(elf, module->path, &roots);
+}
+
+/* With no symbol, the name is NULL and the start is `table_start`, which may be 0. */
+static struct symbol find_function(struct module *module, u64 address, u64 table_start)
+{
+    struct symbol symbol = {NULL, table_start};
+
+    if (!module->has_symbols) {
+        symbols_read(&module->symbols, module->file.elf, module->debug_file.elf);
+        module->has_symbols = true;
+    }
+    symbols_find(&module->symbols, address, table_start, &symbol);
+    return symbol;
 }
 
 /* Code without a name goes by the start of its function where that is known, to keep it whole. */
@@ -198,25 +221,6 @@ static void read_code(const struct module *module, u64 address, u8 *code, size_t
     }
 }
 
-static void examine_code(const struct module *module, u64 address, struct site *site)
-{
-    struct code_view view = {.into_function = address - site->function_start};
-    u8 at_start[CODE_FROM_START];
-    u8 near[2 * CODE_NEAR];
-
-    read_code(module, address - CODE_NEAR, near, sizeof(near));
-    site->ends_call = machine_is_call(near + 1, address + 1, &site->callee);
-    if (site->row)
-        return;
-    if (site->function_start) {
-        read_code(module, site->function_start, at_start, sizeof(at_start));
-        view.at_start = at_start;
-    }
-    site->calling = machine_frame_shape(&view);
-    view.at_pc = near + CODE_NEAR;
-    site->interrupted = machine_frame_shape(&view);
-}
-
 static bool is_go_entry(const char *name)
 {
     static const char *const entries[] = {"runtime.goexit", "runtime.goexit.abi0", "runtime.mstart",
@@ -228,35 +232,72 @@ static bool is_go_entry(const char *name)
     return false;
 }
 
-static struct site *make_site(const struct module *module, u64 address)
+static void examine_function(struct module *module, u64 address, const u8 *at_pc,
+                             struct site_code *code)
 {
-    const struct cfi_row *row = cfi_find(module->cfi, address);
-    u64 start = row ? cfi_function_start(module->cfi, address) : 0;
+    struct symbol function = find_function(module, address, 0);
+    struct code_view view = {.into_function = address - function.start};
+    u8 at_start[CODE_FROM_START];
+
+    code->function_start = function.start;
+    code->is_entry = module->is_go && function.name && is_go_entry(function.name);
+    if (function.start) {
+        read_code(module, function.start, at_start, sizeof(at_start));
+        view.at_start = at_start;
+    }
+    code->calling = machine_frame_shape(&view);
+    view.at_pc = at_pc;
+    code->interrupted = machine_frame_shape(&view);
+}
+
+const struct site_code *site_code(struct site *site)
+{
+    u8 near[2 * CODE_NEAR];
+
+    if (LIKELY(site->code))
+        return site->code;
+    site->code = xcalloc(1, sizeof(*site->code));
+    read_code(site->module, site->address - CODE_NEAR, near, sizeof(near));
+    site->code->ends_call = machine_is_call(near + 1, site->address + 1, &site->code->callee);
+    if (!site->row)
+        examine_function(site->module, site->address, near + CODE_NEAR, site->code);
+    return site->code;
+}
+
+static struct site_frames *make_frames(const struct site *site)
+{
+    struct module *module = site->module;
+    u64 address = site->address;
+    u64 start = site->row ? cfi_function_start(module->cfi, address) : 0;
     struct source_place places[MAX_INLINE_DEPTH];
-    struct symbol symbol;
-    struct site *site;
+    struct site_frames *made;
+    struct symbol function;
     int count;
 
     /* No call precedes the code that a handler returns to, so its table begins a byte early. */
-    if (row && cfi_is_signal_frame(row) && start == address)
+    if (site->row && cfi_is_signal_frame(site->row) && start == address)
         start = ++address;
     count = debug_info_find(module->debug_info, address, places);
-    if (symbols_find(&module->symbols, address, start, &symbol)) {
-        places[count - 1].function = symbol.name;
-        start = symbol.start;
-    }
-    site = xcalloc(1, sizeof(*site) + count * sizeof(void *));
-    *site = (struct site){.row = row, .function_start = start, .count = count};
-    examine_code(module, address, site);
+    function = find_function(module, address, start);
+    if (function.name)
+        places[count - 1].function = function.name;
+    made = xcalloc(1, sizeof(*made) + count * sizeof(void *));
+    made->count = count;
     for (int i = 0; i < count; i++)
-        site->frames[i] =
+        made->frames[i] =
             make_frame(module, &places[i], i + 1 < count ? FRAME_INLINED : FRAME_NATIVE,
-                       start ? start : address);
-    site->is_entry = module->is_go && is_go_entry(site->frames[count - 1]->name);
-    return site;
+                       function.start ? function.start : address);
+    return made;
 }
 
-const struct site *module_site(struct module *module, u64 address, int root)
+const struct site_frames *site_frames(struct site *site)
+{
+    if (UNLIKELY(!site->frames))
+        site->frames = make_frames(site);
+    return site->frames;
+}
+
+struct site *module_site(struct module *module, u64 address, int root)
 {
     struct site *site = map_get(&module->sites, address);
 
@@ -264,7 +305,8 @@ const struct site *module_site(struct module *module, u64 address, int root)
         return site;
     if (!module->loaded)
         load(module, root);
-    site = make_site(module, address);
+    site = xcalloc(1, sizeof(*site));
+    *site = (struct site){cfi_find(module->cfi, address), module, address};
     map_put(&module->sites, address, site);
     return site;
 }

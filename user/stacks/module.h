@@ -6,20 +6,29 @@
 
 struct module;
 
-/* All that unwinding needs at one address, worked out once. */
-struct site {
-    const struct cfi_row *row; /* NULL when no table covers it */
-
-    /* For unwinding without a table, from here or to here. */
+/* What the instructions say of an address, for unwinding from it or to it without a table. */
+struct site_code {
     u64 function_start; /* 0: unknown */
     struct frame_shape interrupted;
     struct frame_shape calling;
     u64 callee;     /* 0: unknown */
     bool is_entry;  /* in the function at the root of a goroutine or of a Go thread */
     bool ends_call; /* it is the last byte of a call, so that the next can be a return address */
+};
 
+struct site_frames {
     u32 count;
     const struct frame *frames[]; /* innermost first */
+};
+
+/* One address in a module. Unwinding mostly needs only the row, so the rest waits to be asked for.
+ */
+struct site {
+    const struct cfi_row *row; /* NULL when no table covers it */
+    struct module *module;
+    u64 address;
+    struct site_code *code;
+    struct site_frames *frames;
 };
 
 /* The modules in use, and the last few that were. */
@@ -42,7 +51,11 @@ void modules_trim(struct modules *modules);
 bool module_bias(const struct module *module, u64 start, u64 offset, u64 *bias);
 
 /* `root` is the root directory of a process that maps it, to look for debug files under; or -1. */
-const struct site *module_site(struct module *module, u64 address, int root);
+struct site *module_site(struct module *module, u64 address, int root);
+
+/* Each is worked out once. The frames do not need the process, nor the file to be unchanged. */
+const struct site_code *site_code(struct site *site);
+const struct site_frames *site_frames(struct site *site);
 
 /* The address of a symbol of any type, or 0. */
 u64 module_symbol(struct module *module, const char *name, int root);

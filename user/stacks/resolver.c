@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/worker.h"
-#include "stacks/unwinder.h"
 
 #define BLOCK_BYTES (1 << 20)
 #define MAX_QUEUED_BLOCKS 32
@@ -179,13 +178,13 @@ static struct block *empty_block(struct resolver *resolver)
     return block;
 }
 
-struct resolver *resolver_start(struct kernel_namer namer)
+struct resolver *resolver_start(struct unwinder *unwinder)
 {
     struct resolver *resolver = xcalloc(1, sizeof(*resolver));
 
     pthread_mutex_init(&resolver->lock, NULL);
     pthread_cond_init(&resolver->changed, NULL);
-    resolver->unwinder = unwinder_new(namer);
+    resolver->unwinder = unwinder;
     resolver->whole = xcalloc(1, sizeof(struct stack_record) + MAX_STACK_BYTES);
     resolver->filling = empty_block(resolver);
     resolver->running =
@@ -241,10 +240,12 @@ static u32 shared_outer_bytes(const struct stack_record *a, const struct stack_r
 }
 
 /* The outer frames of a thread seldom change, so the queue holds many more without them. */
-void resolver_add_record(struct resolver *resolver, const struct stack_record *record)
+void resolver_add_record(struct resolver *resolver, const struct stack_record *record,
+                         bool as_parent)
 {
     const struct stack_record **model = &resolver->models[(u32)record->tid % MODELS];
     size_t size = sizeof(*record) + record->size;
+    struct stack_record *copy;
     struct item *item;
     u32 shared;
 
@@ -253,11 +254,15 @@ void resolver_add_record(struct resolver *resolver, const struct stack_record *r
     if (shared <= record->size / 2)
         shared = 0;
     item = add_item(resolver, ITEM_RECORD, size - shared);
-    memcpy(item + 1, record, size - shared);
+    copy = memcpy(item + 1, record, size - shared);
+    if (as_parent) {
+        copy->pid = record->ppid;
+        copy->image.id = record->parent_id;
+    }
     if (shared)
         item->model = *model;
     else
-        *model = (const void *)(item + 1);
+        *model = copy;
 }
 
 void resolver_add_maps(struct resolver *resolver, struct maps *maps)
@@ -322,7 +327,6 @@ void resolver_free(struct resolver *resolver)
     free(resolver->filling);
     free(resolver->whole);
     vec_free(&resolver->ready);
-    unwinder_free(resolver->unwinder);
     pthread_cond_destroy(&resolver->changed);
     pthread_mutex_destroy(&resolver->lock);
     free(resolver);

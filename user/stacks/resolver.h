@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "stacks/kernel_names.h"
-#include "stacks/maps.h"
+#include "stacks/unwinder.h"
 
 struct resolver;
 
@@ -18,14 +17,17 @@ struct resolved {
 
 typedef VEC(struct resolved) resolved_list;
 
-/* NULL, with a message, on failure. */
-struct resolver *resolver_start(struct kernel_namer namer);
+/* The unwinder is the thread's until resolver_finish(). NULL, with a message, on failure. */
+struct resolver *resolver_start(struct unwinder *unwinder);
 
 /* For the one thread that feeds it. These wait while the queue is full. */
-void resolver_add_record(struct resolver *resolver, const struct stack_record *record);
 void resolver_add_maps(struct resolver *resolver, struct maps *maps);
 void resolver_forget(struct resolver *resolver, i32 pid);
 void resolver_trim(struct resolver *resolver);
+
+/* With `as_parent`, the record is unwound by the mappings of the parent that it is like. */
+void resolver_add_record(struct resolver *resolver, const struct stack_record *record,
+                         bool as_parent);
 
 /* Says that every record up to `ts` has been added. */
 void resolver_flush(struct resolver *resolver, i64 ts);
@@ -39,5 +41,5 @@ void resolver_finish(struct resolver *resolver);
  */
 i64 resolver_take(struct resolver *resolver, resolved_list *samples, i64 *lost);
 
-/* Frees its stacks too. Accepts NULL. */
+/* Accepts NULL. */
 void resolver_free(struct resolver *resolver);

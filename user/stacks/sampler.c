@@ -23,6 +23,7 @@ struct sampler {
     const volatile u64 *kernel_lost;
     VEC(struct bpf_link *) hooks;
     struct bpf_link *sweep;
+    struct unwinder *unwinder;
     struct resolver *resolver;
     struct intake *intake;
     resolved_list samples;
@@ -64,6 +65,8 @@ static int attach_hooks(struct sampler *sampler, struct tidemark_bpf *bpf)
         if (!link)
             return fail("cannot attach to %s: %m", bpf_program__section_name(hooks[i]));
         *vec_add(&sampler->hooks) = link;
+        if (hooks[i] == bpf->progs.stack_note_mmap)
+            bpf->bss->stack_mmaps_since = now_ns();
     }
     if (!sampler->options.off_cpu)
         return 0;
@@ -94,11 +97,15 @@ static int sampler_attach(struct probe *probe, struct live *live, struct tidemar
     if (err)
         return err;
     allow_many_files();
-    sampler->resolver = resolver_start((struct kernel_namer){
+    sampler->unwinder = unwinder_new((struct kernel_namer){
         bpf_program__fd(bpf->progs.stack_name_address), bpf->bss->stack_name});
+    if (sampler->options.names_later)
+        unwinder_postpone_names(sampler->unwinder);
+    sampler->resolver = resolver_start(sampler->unwinder);
     if (sampler->resolver)
         sampler->intake = intake_start(sampler->resolver, bpf_map__fd(bpf->maps.stack_ring),
-                                       sampler->sweep, &bpf->bss->stack_sweep_wanted);
+                                       sampler->sweep, &bpf->bss->stack_sweep_wanted,
+                                       sampler->options.names_later && !sampler->options.off_cpu);
     if (!sampler->intake)
         return FAILED;
     return sampler->options.on_cpu ? cpu_events_open(&sampler->events, bpf->progs.stack_sample) : 0;
@@ -193,8 +200,18 @@ static void sampler_free(struct probe *probe)
 
     stop_sampling(sampler);
     resolver_free(sampler->resolver);
+    unwinder_free(sampler->unwinder);
     vec_free(&sampler->samples);
     free(sampler);
+}
+
+const struct stack *sampler_redeem(const struct source_config *config, const struct stack *stack)
+{
+    vec_for_each (probe, &config->probes) {
+        if ((*probe)->free == sampler_free)
+            return unwinder_redeem(((struct sampler *)*probe)->unwinder, stack);
+    }
+    return stack;
 }
 
 int sampler_add(struct source_config *config, const struct sampler_options *options)

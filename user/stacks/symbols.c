@@ -169,13 +169,20 @@ static void add_go_table(struct symbols *symbols, Elf *elf, const char *section_
     }
 }
 
-void symbols_add_file(struct symbols *symbols, Elf *elf)
+static void add_file(struct symbols *symbols, Elf *elf)
 {
     add_table(symbols, elf, ".symtab");
     add_table(symbols, elf, ".dynsym");
     add_plts(symbols, elf);
     add_go_table(symbols, elf, ".gopclntab");
     add_go_table(symbols, elf, ".data.rel.ro.gopclntab");
+}
+
+void symbols_read(struct symbols *symbols, Elf *elf, Elf *debug_file)
+{
+    add_file(symbols, elf);
+    if (debug_file)
+        add_file(symbols, debug_file);
     ranges_sort(&symbols->ranges);
 }
 

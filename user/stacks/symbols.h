@@ -5,7 +5,7 @@
 
 #include "stacks/ranges.h"
 
-/* All zeros is empty. The names belong to the files that were added. */
+/* All zeros is empty. The names belong to the files that they were read from. */
 struct symbols {
     range_list ranges;
     VEC(const char *) names;
@@ -17,7 +17,8 @@ struct symbol {
     u64 start;
 };
 
-void symbols_add_file(struct symbols *symbols, Elf *elf);
+/* `debug_file` may be NULL. */
+void symbols_read(struct symbols *symbols, Elf *elf, Elf *debug_file);
 void symbols_free(struct symbols *symbols);
 
 /*

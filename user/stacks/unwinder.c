@@ -2,14 +2,19 @@
 
 #include <string.h>
 
-#include "stacks/walk.h"
+#include "stacks/naming.h"
+
+/* Names that wait keep files open, so they wait for no more than so many calls to trim. */
+#define MAX_POSTPONED_TRIMS 6
 
 struct unwinder {
     struct stack_pool pool;
     struct modules *modules;
     struct kernel_names kernel;
     struct map processes; /* by pid */
-    frame_list frames;
+    footprint_list footprints;
+    struct naming naming;
+    int trims;
 };
 
 struct unwinder *unwinder_new(struct kernel_namer namer)
@@ -18,7 +23,18 @@ struct unwinder *unwinder_new(struct kernel_namer namer)
 
     unwinder->modules = modules_new(&unwinder->pool);
     unwinder->kernel = (struct kernel_names){namer, &unwinder->pool};
+    unwinder->naming.pool = &unwinder->pool;
     return unwinder;
+}
+
+void unwinder_postpone_names(struct unwinder *unwinder)
+{
+    unwinder->naming.postponing = true;
+}
+
+const struct stack *unwinder_redeem(struct unwinder *unwinder, const struct stack *stack)
+{
+    return naming_redeem(&unwinder->naming, stack);
 }
 
 static void free_process(void *process)
@@ -33,7 +49,8 @@ void unwinder_free(struct unwinder *unwinder)
     map_free(&unwinder->processes, free_process);
     modules_free(unwinder->modules);
     map_free(&unwinder->kernel.frames, NULL);
-    vec_free(&unwinder->frames);
+    vec_free(&unwinder->footprints);
+    naming_free(&unwinder->naming);
     pool_free(&unwinder->pool);
     free(unwinder);
 }
@@ -52,6 +69,9 @@ void unwinder_forget(struct unwinder *unwinder, i32 pid)
 
 void unwinder_trim(struct unwinder *unwinder)
 {
+    if (unwinder->naming.postponing && ++unwinder->trims < MAX_POSTPONED_TRIMS)
+        return;
+    naming_catch_up(&unwinder->naming);
     modules_trim(unwinder->modules);
 }
 
@@ -80,8 +100,8 @@ static void add_kernel_frames(struct unwinder *unwinder, const struct stack_reco
         bool is_return = i > 0 || !sampled;
         const struct frame *frame = kernel_frame(&unwinder->kernel, record->kernel[i] - is_return);
 
-        if (sampled || unwinder->frames.count || !is_overhead(frame))
-            *vec_add(&unwinder->frames) = frame;
+        if (sampled || unwinder->footprints.count || !is_overhead(frame))
+            *vec_add(&unwinder->footprints) = (struct footprint){frame};
     }
 }
 
@@ -91,8 +111,8 @@ static bool add_user_frames(struct unwinder *unwinder, const struct stack_record
     struct process *process = map_get(&unwinder->processes, record->pid);
 
     if (process && process->maps->image_id == record->image.id)
-        return walk_user_stack(process, &unwinder->pool, record, &unwinder->frames);
-    *vec_add(&unwinder->frames) = pool_frame(&unwinder->pool, &unknown);
+        return walk_user_stack(process, &unwinder->pool, record, &unwinder->footprints);
+    *vec_add(&unwinder->footprints) = (struct footprint){pool_frame(&unwinder->pool, &unknown)};
     return false;
 }
 
@@ -101,10 +121,10 @@ const struct stack *unwinder_resolve(struct unwinder *unwinder, const struct sta
     /* User frames under a kernel stack that was cut would pass for the callers of its last. */
     bool whole = record->kernel_depth < MAX_KERNEL_DEPTH;
 
-    unwinder->frames.count = 0;
+    unwinder->footprints.count = 0;
     add_kernel_frames(unwinder, record);
     if (whole && (record->flags & RECORD_HAS_USER))
         whole = add_user_frames(unwinder, record) || (record->flags & RECORD_AT_ENTRY);
-    return pool_stack(&unwinder->pool, unwinder->frames.items, unwinder->frames.count,
-                      !whole || !unwinder->frames.count);
+    return naming_stack(&unwinder->naming, &unwinder->footprints,
+                        !whole || !unwinder->footprints.count);
 }

@@ -12,6 +12,12 @@ struct unwinder *unwinder_new(struct kernel_namer namer);
 /* Frees its stacks too. Accepts NULL. */
 void unwinder_free(struct unwinder *unwinder);
 
+/* From here on, a stack that it gives may only stand in for the real one. */
+void unwinder_postpone_names(struct unwinder *unwinder);
+
+/* The real stack for any that it gave. */
+const struct stack *unwinder_redeem(struct unwinder *unwinder, const struct stack *stack);
+
 /* Takes the maps, which hold for the records of its process from here on. */
 void unwinder_set_maps(struct unwinder *unwinder, struct maps *maps);
 

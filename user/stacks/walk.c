@@ -6,7 +6,7 @@
 struct walk {
     struct process *process;
     struct stack_pool *pool;
-    frame_list *frames;
+    footprint_list *footprints;
     struct stack_bytes stack;
     u64 start_stack;
     struct registers registers;
@@ -24,7 +24,7 @@ enum outcome {
 struct location {
     bool is_mapped;
     struct module *module; /* may be NULL, and `site` is then */
-    const struct site *site;
+    struct site *site;
     u64 bias;
 };
 
@@ -74,19 +74,20 @@ static bool is_generated_code(const struct walk *walk, const struct location *at
 static bool can_return_to(const struct walk *walk, u64 address, u64 *callee)
 {
     struct location at = locate(walk, address - 1);
+    const struct site_code *code = at.module ? site_code(at.site) : NULL;
 
-    *callee = at.module && at.site->callee ? at.site->callee + at.bias : 0;
-    if (!at.module)
+    *callee = code && code->callee ? code->callee + at.bias : 0;
+    if (!code)
         return is_generated_code(walk, &at, address - 1);
     /* Go's scheduler and the kernel's signals push return addresses that no call has made. */
-    return at.site->ends_call || module_is_go(at.module) || is_signal_frame(&at);
+    return code->ends_call || module_is_go(at.module) || is_signal_frame(&at);
 }
 
 /* A leaf that has pushed nothing: believed only if the word on top is from a call to it. */
 static bool step_from_leaf(const struct walk *walk, const struct location *at,
                            struct cursor *cursor)
 {
-    u64 start = at->site->function_start;
+    u64 start = site_code(at->site)->function_start;
     u64 pc = cursor->pc;
     u64 callee;
 
@@ -106,11 +107,15 @@ static enum outcome step_without_table(struct walk *walk, const struct location 
     u64 callee;
 
     /* The dynamic linker's entry point has no table, but it runs on the stack as exec left it. */
-    if ((at->module && at->site->is_entry) || walk->start_stack - cursor.sp < 2 * sizeof(u64))
+    if (walk->start_stack - cursor.sp < 2 * sizeof(u64))
         return COMPLETE;
     if (at->module) {
-        shape = walk->interrupted ? at->site->interrupted : at->site->calling;
-        if ((shape.form == FORM_UNLINKED || !at->site->function_start) &&
+        const struct site_code *code = site_code(at->site);
+
+        if (code->is_entry)
+            return COMPLETE;
+        shape = walk->interrupted ? code->interrupted : code->calling;
+        if ((shape.form == FORM_UNLINKED || !code->function_start) &&
             step_from_leaf(walk, at, &from_leaf))
             return move_to(walk, &from_leaf);
     }
@@ -136,8 +141,8 @@ static void take_runtime_frame(void *context, const struct frame *frame)
 {
     struct walk *walk = context;
 
-    if (walk->frames->count < MAX_FRAMES)
-        *vec_add(walk->frames) = pool_frame(walk->pool, frame);
+    if (walk->footprints->count < MAX_FRAMES)
+        *vec_add(walk->footprints) = (struct footprint){pool_frame(walk->pool, frame)};
 }
 
 static enum outcome step_outside_modules(struct walk *walk, const struct location *at, u64 address)
@@ -154,8 +159,8 @@ static enum outcome step_outside_modules(struct walk *walk, const struct locatio
     is_code = is_generated_code(walk, at, address);
     if (!is_code && !walk->sampled)
         return CUT;
-    *vec_add(walk->frames) =
-        process_loose_frame(walk->process, walk->pool, address, walk->stack.taken_ns);
+    *vec_add(walk->footprints) = (struct footprint){
+        process_loose_frame(walk->process, walk->pool, address, walk->stack.taken_ns)};
     return is_code ? step_without_table(walk, at) : CUT;
 }
 
@@ -174,19 +179,18 @@ static enum outcome step(struct walk *walk)
     }
     if (!at.module)
         return step_outside_modules(walk, &at, address);
-    for (u32 i = 0; i < at.site->count; i++)
-        *vec_add(walk->frames) = at.site->frames[i];
+    *vec_add(walk->footprints) = (struct footprint){.site = at.site};
     return at.site->row ? step_by_table(walk, at.site->row) : step_without_table(walk, &at);
 }
 
 bool walk_user_stack(struct process *process, struct stack_pool *pool,
-                     const struct stack_record *record, frame_list *frames)
+                     const struct stack_record *record, footprint_list *footprints)
 {
     u64 sampled[MAX_REGISTERS];
     struct walk walk = {
         .process = process,
         .pool = pool,
-        .frames = frames,
+        .footprints = footprints,
         .stack = {record->base, record->bytes, record->size, record->ts},
         .start_stack = record->image.start_stack,
         .sampled = sampled,
@@ -195,7 +199,7 @@ bool walk_user_stack(struct process *process, struct stack_pool *pool,
 
     if (!machine_unpack(record->registers, &walk.registers, sampled))
         walk.stack.size = 0;
-    for (int steps = 0; steps < MAX_FRAMES && frames->count < MAX_FRAMES; steps++) {
+    for (int steps = 0; steps < MAX_FRAMES && footprints->count < MAX_FRAMES; steps++) {
         u64 sp = walk.registers.value[machine_sp];
         bool was_interrupted = walk.interrupted;
         enum outcome outcome = step(&walk);

@@ -6,8 +6,15 @@
 /* With inlined ones. The copy of the stack usually ends first. */
 #define MAX_FRAMES 16384
 
-typedef VEC(const struct frame *) frame_list;
+/* One step of a walk: a frame, or else a site, whose frames are not looked up yet. */
+struct footprint {
+    const struct frame *frame;
+    struct site *site;
+};
 
-/* Appends the record's user frames, leaf first. Returns whether they reach the entry point. */
+typedef VEC(struct footprint) footprint_list;
+
+/* Appends the steps through the record's user stack, leaf first. Returns whether they reach the
+ * entry point. */
 bool walk_user_stack(struct process *process, struct stack_pool *pool,
-                     const struct stack_record *record, frame_list *frames);
+                     const struct stack_record *record, footprint_list *footprints);

@@ -25,17 +25,16 @@ struct known {
     bool sampled;     /* since the last pruning */
 };
 
-static bool needs_reading(const struct known *known, const struct stack_record *record, i64 now)
+static bool needs_reading(const struct known *known, const struct image *image, u64 pc, i64 now)
 {
-    if (known->image.id != record->image.id)
+    if (known->image.id != image->id)
         return true;
-    if (known->image.version != record->image.version)
+    if (known->image.version != image->version)
         return known->paid_ts <= now + READ_ALLOWANCE_NS * READ_SHARE;
     /* Reading on a suspicion keeps within the share, to leave the allowance for real changes. */
     if (known->suspicion_ts > now)
         return false;
-    return now >= known->stale_ts ||
-           (known->code.count && !ranges_find(&known->code, machine_saved_pc(record->registers)));
+    return now >= known->stale_ts || (known->code.count && !ranges_find(&known->code, pc));
 }
 
 static void remember_code(struct known *known, const struct maps *maps, i64 now)
@@ -46,29 +45,75 @@ static void remember_code(struct known *known, const struct maps *maps, i64 now)
         ranges_add(&known->code, maps->areas.items[i].start, maps->areas.items[i].end, 0);
 }
 
-void watch_record(struct watch *watch, const struct stack_record *record, i64 now)
+static void explain_refusal(struct watch *watch, i32 pid)
 {
-    struct known *known = map_get(&watch->processes, record->pid);
+    if (!watch->explained)
+        log_note("process %d, and others like it, get no user frames: reading the mappings of "
+                 "another user's process takes CAP_SYS_PTRACE",
+                 pid);
+    watch->explained = true;
+}
+
+/* Has the resolver know the mappings of `process`, in which a thread was at `pc`. */
+static const struct known *follow(struct watch *watch, const struct maps_source *process, u64 pc,
+                                  i64 now)
+{
+    struct known *known = map_get(&watch->processes, process->pid);
     struct maps *maps;
     i64 began;
     i64 debt;
 
     if (!known) {
         known = xcalloc(1, sizeof(*known));
-        map_put(&watch->processes, record->pid, known);
+        map_put(&watch->processes, process->pid, known);
     }
     known->sampled = true;
-    if (!needs_reading(known, record, now))
-        return;
+    if (!needs_reading(known, &process->image, pc, now))
+        return known;
+    watch->hurried_ts = now;
     began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    maps = maps_read(record);
+    maps = maps_read(process);
+    if (!maps && errno == EACCES && process->tid)
+        explain_refusal(watch, process->pid);
     debt = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) * READ_SHARE;
     known->paid_ts = max_i64(known->paid_ts, now) + debt;
     known->suspicion_ts = now + debt;
-    known->image = record->image;
+    known->image = process->image;
     remember_code(known, maps, now);
     if (maps)
         resolver_add_maps(watch->resolver, maps);
+    return known;
+}
+
+static bool generates_code(const struct known *known)
+{
+    return known->stale_ts != LLONG_MAX;
+}
+
+/* Generated code is each process's own, and is named by its pid. */
+static bool parent_will_do(struct watch *watch, const struct stack_record *record, u64 pc, i64 now)
+{
+    const struct maps_source parent = {
+        record->ppid,
+        {record->parent_id, record->parent_version, record->image.start_stack,
+         record->image.end_code},
+    };
+    const struct known *known = follow(watch, &parent, pc, now);
+
+    return known->image.version == parent.image.version && !generates_code(known) &&
+           ranges_find(&known->code, pc);
+}
+
+void watch_add_record(struct watch *watch, const struct stack_record *record, i64 now)
+{
+    const struct maps_source own = {record->pid, record->image, record->tid, record->ppid};
+    bool has_maps = (record->flags & RECORD_HAS_USER) && record->pid > 0;
+    u64 pc = machine_saved_pc(record->registers);
+    bool as_parent = (record->flags & RECORD_LIKE_PARENT) && parent_will_do(watch, record, pc, now);
+
+    if (has_maps && !as_parent && generates_code(follow(watch, &own, pc, now)))
+        watch->hurried_ts = now;
+    resolver_add_record(watch->resolver, record, as_parent);
 }
 
 static void known_free(void *value)

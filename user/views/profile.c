@@ -70,6 +70,30 @@ const struct stack *profile_choose_frames(struct profile *profile, const struct 
     return chosen;
 }
 
+void profile_merge_entries(struct profile *profile)
+{
+    struct profile_entry *kept = profile->entries.items;
+    struct map keys = {0};
+    struct map firsts = {0};
+
+    vec_for_each (entry, &profile->entries) {
+        const u64 parts[] = {(u64)entry->thread, (u64)entry->stack, entry->state};
+        u64 key = (u64)intern_bytes(&keys, parts, sizeof(parts));
+        struct profile_entry *first = map_get(&firsts, key);
+
+        if (first) {
+            first->samples += entry->samples;
+            first->weight += entry->weight;
+        } else {
+            *kept = *entry;
+            map_put(&firsts, key, kept++);
+        }
+    }
+    profile->entries.count = firsts.count;
+    map_free(&firsts, NULL);
+    map_free(&keys, intern_free);
+}
+
 struct profile_sums profile_sum(const struct profile *profile)
 {
     struct profile_sums sums = {0};

@@ -77,6 +77,9 @@ void profile_add_loss(struct profile *profile, const char *what, i64 count);
 /* What the profile's choice of frames leaves of a stack. Equal results have equal addresses. */
 const struct stack *profile_choose_frames(struct profile *profile, const struct stack *stack);
 
+/* Adds up the entries that have come to have the same thread, state and stack. */
+void profile_merge_entries(struct profile *profile);
+
 /* The profile's own copy of a text. */
 const char *profile_text(struct profile *profile, const char *text);
 

@@ -20,6 +20,7 @@ struct profiler {
     VEC(struct track *) tracks; /* by the index of the thread */
     struct track *orphans;      /* for samples of threads that have gone */
     i64 last_ts;
+    stack_redeemer *redeem; /* may be NULL */
 };
 
 unsigned profiler_wants(enum profile_mode mode)
@@ -33,6 +34,11 @@ struct profiler *profiler_new(struct profile *profile)
 
     profiler->profile = profile;
     return profiler;
+}
+
+void profiler_redeem_with(struct profiler *profiler, stack_redeemer *redeem)
+{
+    profiler->redeem = redeem;
 }
 
 static void drop_track(struct track **track, struct profile *into)
@@ -177,12 +183,11 @@ static void add_sample(struct profiler *profiler, const struct event *event)
     if (!track)
         return;
 
-    const struct stack *stack = profile_choose_frames(profile, sample->stack);
     if (on_cpu) {
         profile->unit = sample->event;
-        thread_profile_sample(&track->profile, stack, sample->weight);
+        thread_profile_sample(&track->profile, sample->stack, sample->weight);
     } else {
-        track->off_stack = stack;
+        track->off_stack = sample->stack;
         track->off_weight = sample->weight;
     }
 }
@@ -214,6 +219,21 @@ static void end_thread(struct profiler *profiler, const struct event *event)
         return;
     cut(track, event->thread, event->ts);
     drop_track(&profiler->tracks.items[event->thread->index], profiler->profile);
+}
+
+static void finish_stacks(struct profiler *profiler)
+{
+    struct profile *profile = profiler->profile;
+
+    if (!profiler->redeem && profile->frames == FRAMES_ALL)
+        return;
+    vec_for_each (entry, &profile->entries) {
+        if (entry->stack && profiler->redeem)
+            entry->stack = profiler->redeem(entry->stack);
+        if (entry->stack)
+            entry->stack = profile_choose_frames(profile, entry->stack);
+    }
+    profile_merge_entries(profile);
 }
 
 void profiler_add(struct profiler *profiler, const struct source *source, const struct event *event)
@@ -253,6 +273,7 @@ void profiler_add(struct profiler *profiler, const struct source *source, const 
         profile->dur_ns = event->end.dur_ns;
         cut_all(profiler, source->threads, event->ts);
         drop_tracks(profiler, profile);
+        finish_stacks(profiler);
         break;
     default:
         break;

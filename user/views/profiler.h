@@ -17,5 +17,10 @@ unsigned profiler_wants(enum profile_mode mode);
 /* `profile` is complete once EVENT_END has been added. */
 struct profiler *profiler_new(struct profile *profile);
 void profiler_free(struct profiler *profiler);
+
+/* For a source whose stacks only stand in for the real ones, which this gives at the end. */
+typedef const struct stack *stack_redeemer(const struct stack *stack);
+void profiler_redeem_with(struct profiler *profiler, stack_redeemer *redeem);
+
 void profiler_add(struct profiler *profiler, const struct source *source,
                   const struct event *event);
