@@ -29,17 +29,23 @@ struct track {
     u64 task; /* its owner's address; 0 when free */
     u64 id;   /* the thread's in a timeline, else its life's */
     struct reading mark;
-    u32 epoch;
+    union {
+        struct {
+            u32 epoch;
+            bool quota_marked; /* see quota.h */
+            bool parked;       /* see slots.h */
+            u8 unused;
+            u8 state;
+        };
+        u64 condition; /* all of those, for one comparison */
+    };
     u32 voluntary;
     u32 involuntary;
     u32 migrations;
-    u8 state;
     bool selected;
-    bool watched;      /* the switch hook keeps `mark` and `state` */
-    bool quota_marked; /* see quota.h */
-    bool parked;       /* see slots.h */
-    u8 bucket;         /* scratch for slot_sample() */
-    u8 unused[2];
+    bool watched; /* the switch hook keeps `mark` and `state` */
+    u8 bucket;    /* scratch for slot_sample() */
+    u8 padding;
 };
 
 /* The rest of it. It belongs to the task, not to the tid, which is reused and changes in exec. */
@@ -119,21 +125,21 @@ INLINE struct task_struct *track_task(const struct track *track)
     return (struct task_struct *)(track->task & ~TRACK_NOT_READY);
 }
 
-/* The track of a thread that has its entry of `tracks`, as most do. */
-INLINE struct track *track_quickly(struct task_struct *task)
+/* The entry of `tracks` that a thread has, unless another came first. */
+INLINE struct track *track_entry(u32 tid)
 {
-    struct track *track = bpf_map_lookup_elem(&tracks, &(u32){task->pid & settings.track_mask});
-
-    return LIKELY(track != NULL) && LIKELY(track->task == (u64)task) ? track : NULL;
+    return bpf_map_lookup_elem(&tracks, &(u32){tid & settings.track_mask});
 }
 
 /* NULL for the idle task, and for one that is neither selected nor part of a timeline. */
 INLINE struct track *track_of(struct task_struct *task)
 {
-    struct track *track = track_quickly(task);
+    struct track *track = track_entry(task->pid);
 
-    if (LIKELY(track) || !task->pid)
+    if (LIKELY(track) && LIKELY(track->task == (u64)task))
         return track;
+    if (!task->pid)
+        return NULL;
 
     struct thread *thread = thread_of(task);
 

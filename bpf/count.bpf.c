@@ -103,17 +103,26 @@ INLINE struct switching switching_now(const u64 *arguments)
                               READ_ONCE(clocks.epoch)};
 }
 
+/* is_routine(), for a thread that also has its slot, no parked time and no mark of a quota. */
+INLINE bool is_plain(const struct switching *at, const struct track *track, const struct slot *slot,
+                     enum state state)
+{
+    return slot && slot_serves(slot, track->id, at->epoch) &&
+           track->condition == (struct track){.epoch = at->epoch, .state = state}.condition &&
+           at->now >= track->mark.ts;
+}
+
 /* These two count a routine switch. For any other, they do nothing and return false. */
-INLINE bool count_out(const struct switching *at, struct track *track, bool histograms)
+INLINE bool count_out(const struct switching *at, struct track *track, struct slot *slot,
+                      bool histograms)
 {
     struct task_struct *prev = PREV(at->arguments);
-    struct slot *slot = slot_find(track->id, at->epoch);
-    struct moment moment = moment_leaving(prev, track, at->now);
 
-    if (!slot || !is_routine(track, &moment, at->epoch) || track->parked ||
-        at->arguments[3] & TASK_DEAD || quota_matters(prev))
+    if (!is_plain(at, track, slot, STATE_RUN) || at->arguments[3] & TASK_DEAD ||
+        quota_matters(prev))
         return false;
 
+    struct moment moment = moment_leaving(prev, track, at->now);
     struct stretch stretch = account_advance(&track->mark, &moment.reading);
 
     add_run(slot, track, &stretch, STATE_RUN, prev->nvcsw, prev->nivcsw, histograms);
@@ -125,12 +134,12 @@ INLINE bool count_in(const struct switching *at, struct track *track, struct slo
                      bool histograms)
 {
     struct task_struct *next = NEXT(at->arguments);
-    struct moment moment = moment_arriving(next, track, at->now, at->rq_clock);
 
-    if (!slot || !is_routine(track, &moment, at->epoch) || track->parked ||
-        quota_may_have_taken(next, track))
+    if (!is_plain(at, track, slot, track->state) || track->state == STATE_RUN ||
+        quota_stops_queue(next))
         return false;
 
+    struct moment moment = moment_arriving(next, track, at->now, at->rq_clock);
     struct stretch stretch = account_advance(&track->mark, &moment.reading);
 
     add_off(slot, track, &stretch, 0, next->se.nr_migrations, histograms);
@@ -182,7 +191,7 @@ static __noinline int count_sides(const u64 *arguments, u32 sides)
 
     if (settings.counters)
         slot_count_events(track ? track->id : 0, at.epoch);
-    if (track && !count_out(&at, track, settings.histograms))
+    if (track && !count_out(&at, track, slot_entry(track->id), settings.histograms))
         count_unusual_out(&at, track);
     track = sides & SIDE_NEXT ? confirm(NEXT(arguments)) : NULL;
     if (track && !count_in(&at, track, slot_claim(track->id, at.epoch), settings.histograms))
@@ -198,17 +207,22 @@ static __noinline int count_sides(const u64 *arguments, u32 sides)
 INLINE u32 count_sides_quickly(const u64 *arguments, u32 sides)
 {
     struct switching at = switching_now(arguments);
-    struct track *track;
+    u32 tid = PREV(arguments)->pid;
 
-    if (sides & SIDE_PREV && PREV(arguments)->pid) {
-        track = track_quickly(PREV(arguments));
-        if (!track || !count_out(&at, track, false))
+    if (sides & SIDE_PREV && tid) {
+        struct track *track = track_entry(tid);
+
+        if (!track || track->task != (u64)PREV(arguments) ||
+            !count_out(&at, track, slot_entry(track->id), false))
             return sides;
     }
     sides &= SIDE_NEXT;
-    if (sides && NEXT(arguments)->pid) {
-        track = track_quickly(NEXT(arguments));
-        if (!track || !count_in(&at, track, slot_find(track->id, at.epoch), false))
+    tid = NEXT(arguments)->pid;
+    if (sides && tid) {
+        struct track *track = track_entry(tid);
+
+        if (!track || track->task != (u64)NEXT(arguments) ||
+            !count_in(&at, track, slot_entry(track->id), false))
             return sides;
     }
     return 0;

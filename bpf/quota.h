@@ -38,7 +38,13 @@ int quota_mark(struct thread *thread, struct track *track, i64 now);
  */
 i64 quota_taken(const struct thread *thread, const struct track *track, i64 queued_ns, i64 now);
 
+/* Whether a thread may have been held though it left its CPU unmarked. */
+INLINE bool quota_stops_queue(struct task_struct *task)
+{
+    return !THROTTLES_TASKS && quota_matters(task);
+}
+
 INLINE bool quota_may_have_taken(struct task_struct *task, const struct track *track)
 {
-    return track->quota_marked || (!THROTTLES_TASKS && quota_matters(task));
+    return track->quota_marked || quota_stops_queue(task);
 }

@@ -18,12 +18,15 @@ struct {
 /* Adds the growth of this CPU's perf events to the slot of a life, or to nothing for 0. */
 int slot_count_events(u64 life, u32 epoch);
 
-/* A life's slot on this CPU, if it has one. */
-INLINE struct slot *slot_find(u64 life, u32 epoch)
+/* Where a life belongs on this CPU. */
+INLINE struct slot *slot_entry(u64 life)
 {
-    struct slot *slot = bpf_map_lookup_elem(&slots, &(u32){life & settings.slot_mask});
+    return bpf_map_lookup_elem(&slots, &(u32){life & settings.slot_mask});
+}
 
-    return LIKELY(slot) && LIKELY(slot->life == life) && LIKELY(slot->epoch == epoch) ? slot : NULL;
+INLINE bool slot_serves(const struct slot *slot, u64 life, u32 epoch)
+{
+    return LIKELY(slot->life == life) && LIKELY(slot->epoch == epoch);
 }
 
 /* Spills the slot where a life belongs, and gives it to that life. 0 if there is no room. */
@@ -31,9 +34,9 @@ int slot_renew(u64 life, u32 epoch);
 
 INLINE struct slot *slot_claim(u64 life, u32 epoch)
 {
-    struct slot *slot = bpf_map_lookup_elem(&slots, &(u32){life & settings.slot_mask});
+    struct slot *slot = slot_entry(life);
 
-    if (UNLIKELY(!slot) || (LIKELY(slot->life == life) && LIKELY(slot->epoch == epoch)))
+    if (UNLIKELY(!slot) || slot_serves(slot, life, epoch))
         return slot;
     return slot_renew(life, epoch) ? slot : NULL;
 }

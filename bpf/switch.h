@@ -80,7 +80,7 @@ INLINE u32 growth(u32 *seen, u32 total)
 INLINE bool is_routine(const struct track *track, const struct moment *moment, u32 epoch)
 {
     return LIKELY(track->epoch == epoch) && LIKELY((track->state == STATE_RUN) == moment->on_cpu) &&
-           LIKELY(moment->reading.ts - track->mark.ts >= 0);
+           LIKELY(moment->reading.ts >= track->mark.ts);
 }
 
 INLINE i64 throttled_part(const struct thread *thread, const struct track *track,

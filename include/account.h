@@ -42,6 +42,12 @@ struct stretch {
     i64 rest_ns; /* belongs to the state that the stretch began in: see rest_state() */
 };
 
+/* clamp_i64() from 0, in one comparison for a value that needs none. `limit` is not negative. */
+INLINE i64 within(i64 value, i64 limit)
+{
+    return LIKELY((u64)value <= (u64)limit) ? value : limit & ~(value >> 63);
+}
+
 /*
  * Moves `mark` up to `now` and says how the time between was spent. The clocks behind a reading
  * disagree by microseconds, so a total may have grown by more than the time that passed. The
@@ -49,9 +55,9 @@ struct stretch {
  */
 INLINE struct stretch account_advance(struct reading *mark, const struct reading *now)
 {
-    i64 elapsed = max_i64(now->ts - mark->ts, 0);
-    i64 run = clamp_i64(now->run_ns - mark->run_ns, 0, elapsed);
-    i64 queued = clamp_i64(now->queued_ns - mark->queued_ns, 0, elapsed - run);
+    i64 elapsed = now->ts >= mark->ts ? now->ts - mark->ts : 0;
+    i64 run = within(now->run_ns - mark->run_ns, elapsed);
+    i64 queued = within(now->queued_ns - mark->queued_ns, elapsed - run);
 
     mark->ts += elapsed;
     mark->run_ns += run;

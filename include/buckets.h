@@ -13,40 +13,54 @@ enum histogram_kind {
     HISTOGRAM_KINDS,
 };
 
-/* BPF has no instruction for this, and branches on a duration predict badly. */
+#ifndef __bpf__
 INLINE u32 floor_log2(u64 value)
 {
-#ifdef __bpf__
-    u64 log = 0;
-
-    if (UNLIKELY(value >> 32)) {
-        value >>= 32;
-        log = 32;
-    }
-#pragma unroll
-    for (u32 power = 4; power >= 2; power--) {
-        u64 shift = ((1ULL << (1 << power)) - 1) - value;
-
-        PIN(shift);
-        shift = shift >> 63 << power;
-        PIN(shift);
-        value >>= shift;
-        log |= shift;
-    }
-    /* Two bits of the answer for each of the 16 values that are left. */
-    return log | (0xffffaa50ULL >> 2 * value & 3);
-#else
     return 63 - __builtin_clzll(value);
+}
 #endif
+
+/* Shifts `value` right by 2^power bits if it is over `limit`, with no branch. Returns the shift. */
+INLINE u64 shift_down(u64 *value, u64 limit, int power)
+{
+    u64 shift = limit - *value;
+
+    PIN(shift);
+    shift = shift >> 63 << power;
+    PIN(shift);
+    *value >>= shift;
+    return shift;
+}
+
+/* bucket_of() for BPF, which cannot count leading zeros. Branches on a duration predict badly. */
+INLINE u64 bucket_by_shifts(u64 ns)
+{
+    u64 octaves = 0;
+
+    if (UNLIKELY(ns >> 18)) {
+        ns = min_i64((i64)ns, (1LL << (BUCKET_COUNT / 4 + 1)) - 1);
+        octaves = shift_down(&ns, (1ULL << 34) - 1, 4) + 16;
+        ns >>= 16;
+    }
+    octaves += shift_down(&ns, (1 << 10) - 1, 3);
+    octaves += shift_down(&ns, (1 << 6) - 1, 2);
+
+    /* Two bits for each value of ns / 4: the shift that leaves three bits of it. */
+    u64 last = 0xffffaa50ULL >> (ns >> 1 & 30) & 3;
+
+    return (octaves + last) * 4 + (ns >> last);
 }
 
 /* `ns` is not negative. */
 INLINE u32 bucket_of(i64 ns)
 {
+#ifdef __bpf__
+    return bucket_by_shifts(ns);
+#else
     u32 shift = floor_log2((u64)ns | 4) - 2;
-    u64 bucket = shift * 4ULL + ((u64)ns >> shift);
 
-    return LIKELY(bucket < BUCKET_COUNT) ? bucket : BUCKET_COUNT - 1;
+    return min_i64(shift * 4LL + (ns >> shift), BUCKET_COUNT - 1);
+#endif
 }
 
 /* The least duration in a bucket. bucket_floor(bucket + 1) is just past its greatest. */
