@@ -71,8 +71,8 @@ static void make_cast(struct usage *usages, int cpus)
         if (cast[i].wait_ns) {
             totals[i].voluntary = totals[i].ns[STATE_WAIT] / cast[i].wait_ns;
             totals[i].wait_max_ns = cast[i].wait_ns;
-            totals_histogram(&totals[i], HISTOGRAM_WAIT)->counts[bucket_of(cast[i].wait_ns)] =
-                totals[i].voluntary;
+            histogram_add(&totals[i].histograms[HISTOGRAM_WAIT], bucket_of(cast[i].wait_ns),
+                          totals[i].voluntary);
         }
         usages[i] = (struct usage){&cast[i].who, i ? cpus - 1 : 0, &totals[i]};
     }

@@ -6,13 +6,15 @@ load stat
 # bats test_tags=guest
 @test "a thread forked before the trace is one thread through an exec and two renames" {
     mkfifo "$TMP/go"
+    # Held open, or a read could meet the end of the line before.
+    exec {go}<>"$TMP/go"
     spawn sh -c 'read -r _ <"$0"; exec bash -c "$1" "$0"' "$TMP/go" \
         'for name in first second; do read -r <"$0"; printf $name >/proc/self/comm; done; read -r <"$0"'
     wait_until grep -qx sh "/proc/$PID/comm"
     start_stat -p "$PID" -i 100ms
     for name in sh bash first; do
         await_line "$TRACER" "$OUT" "\"comm\": ?\"$name\""
-        echo >"$TMP/go"
+        echo >&"$go"
     done
     await_line "$TRACER" "$OUT" '"comm": ?"second"'
     stop_tracer
@@ -62,6 +64,30 @@ resident_kb() {
     await_reports 2
     after=$(resident_kb)
     ((after < before + 3072)) || fail "grew from $before to $after KiB"
+}
+
+resident_below() {
+    (($(resident_kb) < $1))
+}
+
+@test "the memory that a burst took behind a stuck reader is given back" {
+    ! is_sanitized || skip "the sanitizer holds on to freed memory"
+    start_actors parent:gate,churn=40000,mark=end,gate
+    local workload=$PID
+    mkfifo "$TMP/pipe"
+    spawn sh -c 'exec cat "$0" >"$1"' "$TMP/pipe" "$OUT"
+    local reader=$PID before
+    spawn "$TIDEMARK" stat -f json -i 100ms -p "$workload" -o "$TMP/pipe"
+    TRACER=$PID
+    await_line "$TRACER" "$OUT" '"thread"'
+    before=$(resident_kb)
+    kill -STOP "$reader"
+    PID=$workload
+    open_gate
+    PATIENCE=100 await_mark parent end
+    (($(resident_kb) > before + 6144)) || fail "no backlog built up"
+    kill -CONT "$reader"
+    wait_until resident_below $((before + 2048))
 }
 
 # bats test_tags=guest

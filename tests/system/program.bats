@@ -33,6 +33,10 @@ load stat
     [ "$("$TIDEMARK" stat -o "$OUT" -- sh -c "$show")" = "$(sh -c "$show")" ]
 }
 
+@test "a program keeps the limit on open files that tidemark was given" {
+    [ "$(ulimit -Sn 200 && "$TIDEMARK" stat -o "$OUT" -- sh -c 'ulimit -Sn')" = 200 ]
+}
+
 @test "a program that a signal ends gives the shell's status for it" {
     run -137 run_stat -- sh -c 'kill -KILL $$'
     expect 'names | equals(["sh"])'

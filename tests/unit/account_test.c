@@ -75,6 +75,50 @@ static void each_duration_is_inside_its_bucket(void **state)
     assert_int_equal(bucket_of(0x7fffffffffffffff), BUCKET_COUNT - 1);
 }
 
+static void bpf_finds_the_same_bucket(void **state)
+{
+    for (u32 bucket = 1; bucket <= BUCKET_COUNT + 80; bucket++) {
+        i64 edge = bucket_floor(bucket);
+
+        assert_int_equal(bucket_by_shifts(edge - 1), min_i64(bucket - 1, BUCKET_COUNT - 1));
+        assert_int_equal(bucket_by_shifts(edge), min_i64(bucket, BUCKET_COUNT - 1));
+    }
+    for (int i = 0; i < 200000; i++) {
+        i64 ns = random_below(1LL << (1 + random_below(62)));
+
+        assert_int_equal(bucket_by_shifts(ns), bucket_of(ns));
+    }
+}
+
+static void a_histogram_holds_what_an_array_would(void **state)
+{
+    struct histogram *sum = NULL;
+    u64 truth[BUCKET_COUNT] = {0};
+    u64 total = 0;
+
+    for (int round = 0; round < 100; round++) {
+        struct histogram *part = NULL;
+
+        for (i64 left = random_below(8); left--;) {
+            u32 bucket = random_below(BUCKET_COUNT);
+            u64 count = 1 + random_below(1LL << 40);
+
+            histogram_add(&part, bucket, count);
+            truth[bucket] += count;
+        }
+        histogram_merge(&sum, part);
+        free(part);
+    }
+    for (u32 bucket = 0; bucket < BUCKET_COUNT; bucket++) {
+        assert_int_equal(histogram_count(sum, bucket), truth[bucket]);
+        if (truth[bucket])
+            assert_int_equal(histogram_bucket_at(sum, total + 1), bucket);
+        total += truth[bucket];
+    }
+    assert_int_equal(histogram_total(sum), total);
+    free(sum);
+}
+
 static int compare(const void *a, const void *b)
 {
     return (*(const i64 *)a > *(const i64 *)b) - (*(const i64 *)a < *(const i64 *)b);
@@ -92,7 +136,7 @@ static void merged_quantiles_are_within_an_eighth(void **state)
             struct totals *part = &parts[random_below(3)];
 
             waits[i] = random_below(1LL << (1 + random_below(1 + round % 36)));
-            totals_histogram(part, HISTOGRAM_WAIT)->counts[bucket_of(waits[i])]++;
+            histogram_add(&part->histograms[HISTOGRAM_WAIT], bucket_of(waits[i]), 1);
             part->wait_max_ns = max_i64(part->wait_max_ns, waits[i]);
         }
         for (int i = 0; i < 3; i++) {
@@ -128,6 +172,8 @@ int main(void)
         cmocka_unit_test(time_that_runs_backwards_is_no_time),
         cmocka_unit_test(skewed_clocks_lose_no_run_or_wait_time),
         cmocka_unit_test(each_duration_is_inside_its_bucket),
+        cmocka_unit_test(bpf_finds_the_same_bucket),
+        cmocka_unit_test(a_histogram_holds_what_an_array_would),
         cmocka_unit_test(merged_quantiles_are_within_an_eighth),
         cmocka_unit_test(a_multiplexed_counter_is_scaled),
     };

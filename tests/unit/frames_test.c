@@ -40,7 +40,7 @@ static void invent(struct invented *sample, unsigned seed)
 
             totals->ns[bucket % STATE_COUNT] += rand_r(&seed);
             totals->involuntary++;
-            totals_histogram(totals, HISTOGRAM_WAIT)->counts[bucket] += rand_r(&seed);
+            histogram_add(&totals->histograms[HISTOGRAM_WAIT], bucket, rand_r(&seed));
         }
         sample->usages[i] = (struct usage){&sample->who[i], i % 2, totals};
     }
@@ -56,10 +56,10 @@ static void assert_same(const struct usage *got, const struct usage *wanted)
     assert_string_equal(got->who->comm, wanted->who->comm);
     assert_string_equal(got->who->cgroup, wanted->who->cgroup);
     assert_memory_equal(got->totals, wanted->totals, offsetof(struct totals, histograms));
-    if (waits)
-        assert_memory_equal(got->totals->histograms[HISTOGRAM_WAIT], waits, sizeof(*waits));
-    else
-        assert_null(got->totals->histograms[HISTOGRAM_WAIT]);
+    assert_int_equal(!got->totals->histograms[HISTOGRAM_WAIT], !waits);
+    for (u32 bucket = 0; bucket < BUCKET_COUNT; bucket++)
+        assert_int_equal(histogram_count(got->totals->histograms[HISTOGRAM_WAIT], bucket),
+                         histogram_count(waits, bucket));
 }
 
 static void kept_frames_are_exact_and_within_the_limits(void **state)

@@ -39,6 +39,8 @@ static void all_comes_out_once_and_in_order(void **state)
 
         int lane;
 
+        if (!random_below(4))
+            merge_shed(merge);
         for (const struct numbered *record;
              (record = (const void *)merge_next(merge, limit, &lane));) {
             assert_true(record->timed.ts >= last_ts && record->timed.ts <= limit);
@@ -66,7 +68,10 @@ static void a_map_agrees_with_an_array(void **state)
         u64 key = index << 32;
 
         assert_ptr_equal(map_get(&map, key), expected[index]);
-        if (random_below(2)) {
+        if (!random_below(100))
+            map_shrink(&map);
+        /* It fills and empties by turns. */
+        if (random_below(20) > i / 10000 % 2 * 18) {
             expected[index] = &values[random_below(COUNT_OF(values))];
             map_put(&map, key, expected[index]);
         } else {

@@ -59,7 +59,7 @@ static void each_wait_falls_under_the_right_bound(void **state)
         int bound = 0;
 
         ns += i % 2 ? rand_r(&seed) % (ns + 1) : 0;
-        totals_histogram(&totals, HISTOGRAM_WAIT)->counts[bucket_of(ns)]++;
+        histogram_add(&totals.histograms[HISTOGRAM_WAIT], bucket_of(ns), 1);
         while (bound < WAIT_BOUNDS && ns >= wait_bounds_ns[bound])
             bound++;
         below[bound]++;

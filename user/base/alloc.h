@@ -27,6 +27,13 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
             ((vec)->items = vec_grow((vec)->items, &(vec)->capacity, (size_t)(wanted), \
                                      sizeof(__typeof__(*(vec)->items))))))
 
+/* Gives back the room of one that is under a quarter full. */
+#define vec_shrink(vec)                                                                \
+    ((void)((vec)->capacity / 4 > (vec)->count + 8 &&                                  \
+            ((vec)->capacity = 0,                                                      \
+             (vec)->items = vec_grow((vec)->items, &(vec)->capacity, 2 * (vec)->count, \
+                                     sizeof(__typeof__(*(vec)->items))))))
+
 /* Appends an item, not initialised, and gives its address. */
 #define vec_add(vec) (vec_reserve(vec, (vec)->count + 1), &(vec)->items[(vec)->count++])
 

@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 
+#define LEAST_CAPACITY 16
+
 static u64 mix(u64 value)
 {
     unsigned __int128 product = (unsigned __int128)value * 0x9e3779b97f4a7c15ULL;
@@ -23,11 +25,11 @@ static struct map_entry *probe(const struct map *map, u64 key)
     return &map->entries[at];
 }
 
-static void grow(struct map *map)
+static void resize(struct map *map, size_t capacity)
 {
     struct map old = *map;
 
-    map->capacity = old.capacity ? old.capacity * 2 : 16;
+    map->capacity = capacity;
     map->entries = xcalloc(map->capacity, sizeof(*map->entries));
     map_for_each (entry, &old)
         *probe(map, entry->key) = *entry;
@@ -42,7 +44,7 @@ void *map_get(const struct map *map, u64 key)
 void map_put(struct map *map, u64 key, void *value)
 {
     if (map->count >= map->capacity / 2)
-        grow(map);
+        resize(map, map->capacity ? map->capacity * 2 : LEAST_CAPACITY);
 
     struct map_entry *entry = probe(map, key);
 
@@ -71,6 +73,16 @@ void *map_remove(struct map *map, u64 key)
     map->entries[hole].value = NULL;
     map->count--;
     return value;
+}
+
+void map_shrink(struct map *map)
+{
+    size_t capacity = map->capacity;
+
+    while (capacity > LEAST_CAPACITY && capacity / 8 > map->count)
+        capacity /= 2;
+    if (capacity < map->capacity)
+        resize(map, capacity);
 }
 
 void map_free(struct map *map, void (*free_value)(void *))

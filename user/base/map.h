@@ -22,6 +22,9 @@ void map_put(struct map *map, u64 key, void *value);
 /* Returns the value that it took out, or NULL. */
 void *map_remove(struct map *map, u64 key);
 
+/* Gives back the room of one that is mostly empty. */
+void map_shrink(struct map *map);
+
 /* Frees the table, and each value with `free_value` if that is given. The map is then empty. */
 void map_free(struct map *map, void (*free_value)(void *));
 

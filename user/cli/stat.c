@@ -99,6 +99,7 @@ static size_t rank(struct stat *stat, const struct report *report, struct row *r
     struct field *field = &stat->fields.fields[stat->sort];
     struct cgroup_owner owner;
 
+    vec_shrink(&stat->ranked);
     stat->ranked.count = 0;
     vec_reserve(&stat->ranked, count + 1);
     for (size_t i = 0; i < count; i++) {

@@ -25,14 +25,14 @@ static void json_buckets(struct out *out, const struct histogram *histogram)
 
     out_char(out, '[');
     for (u32 bucket = 0; histogram && bucket < BUCKET_COUNT; bucket++) {
-        if (!histogram->counts[bucket])
+        if (!histogram_count(histogram, bucket))
             continue;
         out_string(out, separator);
         out_string(out, "{\"from_ns\":");
         out_integer(out, bucket_floor(bucket));
         json_number(out, "to_ns",
                     bucket + 1 < BUCKET_COUNT ? bucket_floor(bucket + 1) : UNMEASURED);
-        json_number(out, "count", (i64)histogram->counts[bucket]);
+        json_number(out, "count", (i64)histogram_count(histogram, bucket));
         out_char(out, '}');
         separator = ",";
     }

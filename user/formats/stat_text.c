@@ -138,10 +138,10 @@ static void write_histogram(struct out *out, const char *title, const struct his
         /* Below a microsecond there is nothing to tell apart. */
         int line = (int)max_i64(bucket / 4, bucket_of(1023) / 4);
 
-        if (!histogram->counts[bucket])
+        if (!histogram_count(histogram, bucket))
             continue;
-        lines[line] += (i64)histogram->counts[bucket];
-        total += (i64)histogram->counts[bucket];
+        lines[line] += (i64)histogram_count(histogram, bucket);
+        total += (i64)histogram_count(histogram, bucket);
         highest = max_i64(highest, lines[line]);
         first = first < 0 ? line : first;
         last = line;

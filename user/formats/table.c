@@ -181,5 +181,7 @@ void table_write(struct table *table, struct out *out)
         write_line(table, &table->cells.items[at], out, colour);
         out_string(out, bold ? STYLE_PLAIN "\n" : "\n");
     }
+    vec_shrink(&table->cells);
+    vec_shrink(&table->text);
     table->cells.count = table->text.count = 0;
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -23,6 +24,7 @@ struct child {
     VEC(gid_t) groups;
     char *user;
     char *home;
+    struct rlimit files; /* as it was before the session raised it */
     int pid;
     int pid_fd;
     int channel; /* closes on its exec */
@@ -62,6 +64,7 @@ int child_new(struct child **made, const struct source_config *config)
 
     child->config = config;
     child->pid_fd = child->channel = -1;
+    getrlimit(RLIMIT_NOFILE, &child->files);
     return config->run_as ? find_user(child, config->run_as) : 0;
 }
 
@@ -78,6 +81,7 @@ static _Noreturn void child_main(const struct child *child, int channel)
     char go;
 
     stop_restore();
+    setrlimit(RLIMIT_NOFILE, &child->files);
     if (read(channel, &go, 1) != 1)
         _exit(1);
     if (child->config->program_to_stderr)

@@ -1,7 +1,6 @@
 #include "live/counters.h"
 
 #include <bpf/bpf.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -44,17 +43,6 @@ static int open_event(const struct perf_event_attr *attributes, int pid, int cpu
     return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* Many CPUs times many events is more than the usual 1,024 open files. */
-static void allow_files(size_t count)
-{
-    struct rlimit limit;
-
-    if (!getrlimit(RLIMIT_NOFILE, &limit) && count > limit.rlim_cur / 2) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static int follow_cpu(struct counters *counters, struct kernel *kernel, size_t event, int cpu)
 {
     u32 index = cpu * counters->names->count + event;
@@ -82,8 +70,6 @@ int counters_follow_cpus(struct counters *counters, struct kernel *kernel)
     size_t total = kernel->cpu_limit * counters->names->count;
     bool first = !counters->fds.count;
 
-    if (first)
-        allow_files(total);
     while (counters->fds.count < total)
         *vec_add(&counters->fds) = -1;
     for (size_t event = 0; event < counters->names->count; event++) {

@@ -17,6 +17,9 @@
 /* While events are being lost, threads are looked for again no more often than this. */
 #define MEND_PERIOD_NS (500 * MILLISECOND)
 
+/* How long memory that a burst took is kept for the next one. */
+#define SHED_PERIOD_NS (2 * SECOND)
+
 /* Events given between looks at the clock, while a backlog is worked off. */
 #define EVENTS_PER_LOOK 4096
 
@@ -34,6 +37,7 @@ struct live {
     i64 next_tick;
     i64 next_report;
     i64 next_mend;
+    i64 next_shed;
     i64 complete_ts; /* the timeline may be given up to here */
     i64 loss_checked_ts;
     i64 losses[LOSS_KINDS]; /* reported so far */
@@ -193,6 +197,10 @@ static int tick(struct live *live, i64 now)
     int err = session_refresh(session);
 
     live->next_tick = now + (session->meter ? TOTALS_TICK_NS : TIMELINE_TICK_NS);
+    if (now >= live->next_shed) {
+        session_shed(session);
+        live->next_shed = now + SHED_PERIOD_NS;
+    }
     if (session->meter) {
         feed_deliver(&session->feed);
         add_pending(live, EVENT_TICK, now);
@@ -316,6 +324,7 @@ int live_open(const struct source_config *config, struct source **source)
     live->next_report =
         session->meter && config->interval_ns ? start + config->interval_ns : LLONG_MAX;
     live->next_tick = live->complete_ts = live->loss_checked_ts = start;
+    live->next_shed = start + SHED_PERIOD_NS;
     add_pending(live, EVENT_START, start);
     *source = &live->source;
     return 0;

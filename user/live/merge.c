@@ -7,9 +7,6 @@
 /* Above the order of any single record. */
 #define FIRST_LANE_ORDER (1ULL << 62)
 
-/* A lane keeps a buffer up to this size, and gives back what a backlog made it take. */
-#define KEPT_LANE_SIZE (16 << 20)
-
 struct lane {
     VEC(u8) bytes;
     size_t next;
@@ -90,6 +87,23 @@ static const struct timed *lane_head(const struct lane *lane)
     return lane->next < lane->bytes.count ? (const void *)(lane->bytes.items + lane->next) : NULL;
 }
 
+static void compact(struct lane *lane)
+{
+    lane->bytes.count -= lane->next;
+    if (lane->next)
+        memmove(lane->bytes.items, lane->bytes.items + lane->next, lane->bytes.count);
+    lane->next = 0;
+}
+
+void merge_shed(struct merge *merge)
+{
+    for (int i = 0; i < merge->lane_count; i++) {
+        compact(&merge->lanes[i]);
+        vec_shrink(&merge->lanes[i].bytes);
+    }
+    vec_shrink(&merge->heap);
+}
+
 void merge_append(struct merge *merge, int number, const void *records, size_t size)
 {
     struct lane *lane = &merge->lanes[number];
@@ -97,15 +111,8 @@ void merge_append(struct merge *merge, int number, const void *records, size_t s
 
     if (!size)
         return;
-    if (lane->next > left) {
-        memmove(lane->bytes.items, lane->bytes.items + lane->next, left);
-        lane->bytes.count = left;
-        lane->next = 0;
-        if (lane->bytes.capacity > KEPT_LANE_SIZE && left < KEPT_LANE_SIZE / 2) {
-            lane->bytes.items = xrealloc(lane->bytes.items, KEPT_LANE_SIZE, 1);
-            lane->bytes.capacity = KEPT_LANE_SIZE;
-        }
-    }
+    if (lane->next > left)
+        compact(lane);
     vec_append(&lane->bytes, records, size);
     if (!left)
         push(merge, (struct node){lane_head(lane)->ts, FIRST_LANE_ORDER + number});

@@ -16,6 +16,9 @@ struct timed {
 struct merge *merge_new(int lanes);
 void merge_free(struct merge *merge);
 
+/* Gives back the room that a backlog took. */
+void merge_shed(struct merge *merge);
+
 /* Copies records to the end of a lane, in which they are in order already. */
 void merge_append(struct merge *merge, int number, const void *records, size_t size);
 
@@ -25,6 +28,6 @@ void merge_insert(struct merge *merge, const void *record);
 
 /*
  * The next record if its time is at most `limit`, with its lane's number or -1. It is valid until
- * the next call of this function or of merge_append().
+ * the next call of this function, merge_append() or merge_shed().
  */
 const struct timed *merge_next(struct merge *merge, i64 limit, int *number);

@@ -50,11 +50,8 @@ static void add_histogram(struct totals *totals, enum histogram_kind kind, const
     for (int first = 0; first < BUCKET_COUNT; first += 4) {
         if (!memcmp(counts + first, &(u64){0}, sizeof(u64)))
             continue;
-
-        struct histogram *histogram = totals_histogram(totals, kind);
-
         for (int bucket = first; bucket < first + 4; bucket++)
-            histogram->counts[bucket] += counts[bucket];
+            histogram_add(&totals->histograms[kind], bucket, counts[bucket]);
     }
 }
 

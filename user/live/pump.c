@@ -189,6 +189,18 @@ void pump_stop(struct pump *pump)
     free(pump);
 }
 
+void pump_shed(struct pump *pump)
+{
+    pthread_mutex_lock(&pump->lock);
+
+    struct block *spares = pump->spares;
+
+    pump->spares = NULL;
+    pump->spare_count = 0;
+    pthread_mutex_unlock(&pump->lock);
+    free_blocks(spares);
+}
+
 static void recycle(struct pump *pump, struct block *block)
 {
     pthread_mutex_lock(&pump->lock);

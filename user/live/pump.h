@@ -16,5 +16,8 @@ void pump_stop(struct pump *pump);
 typedef void message_handler(void *context, const struct message *message, size_t size);
 void pump_deliver(struct pump *pump, message_handler *each, void *context);
 
+/* Frees the buffers that are not in use. */
+void pump_shed(struct pump *pump);
+
 /* Becomes readable when the last target has gone. */
 int pump_alarm_fd(const struct pump *pump);

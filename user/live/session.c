@@ -1,8 +1,10 @@
 #include "live/session.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -29,6 +31,15 @@ static bool ends_with_targets(const struct source_config *config)
            !config->program;
 }
 
+/* Perf events on many CPUs, and probes, take more than the usual 1,024. */
+static void allow_more_files(void)
+{
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 /* Mistakes in the flags come before what the host lacks. */
 static int prepare(struct session *session)
 {
@@ -37,6 +48,7 @@ static int prepare(struct session *session)
 
     if (!err && config->program)
         err = child_new(&session->child, config);
+    allow_more_files();
     if (!err)
         err = host_require_basics();
     if (!err)
@@ -174,6 +186,14 @@ int session_refresh(struct session *session)
     follow_clock(CLOCK_BOOTTIME, &session->run.boottime_offset_ns);
     kernel_count_cpus(session->kernel);
     return counters_follow_cpus(session->counters, session->kernel);
+}
+
+void session_shed(struct session *session)
+{
+    pump_shed(session->feed.pump);
+    if (session->timeline)
+        timeline_shed(session->timeline);
+    malloc_trim(0);
 }
 
 bool session_targets_gone(struct session *session, int *status)

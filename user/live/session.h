@@ -28,6 +28,9 @@ void session_close(struct session *session);
 /* Catches up with CPU hotplug and with steps of the wall clock. */
 int session_refresh(struct session *session);
 
+/* Returns to the system the memory that a burst of threads or a slow reader made it take. */
+void session_shed(struct session *session);
+
 /* Whether there is nothing left to trace; if so, PROGRAM's exit status, or 0. */
 bool session_targets_gone(struct session *session, int *status);
 

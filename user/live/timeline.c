@@ -122,6 +122,11 @@ void timeline_free(struct timeline *timeline)
     free(timeline);
 }
 
+void timeline_shed(struct timeline *timeline)
+{
+    merge_shed(timeline->merge);
+}
+
 static void take_present(void *context, const void *record)
 {
     const struct thread_message *message = record;

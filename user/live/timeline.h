@@ -10,6 +10,9 @@ struct timeline;
 struct timeline *timeline_new(struct feed *feed);
 void timeline_free(struct timeline *timeline);
 
+/* Gives back the room that a backlog took. Call it only when timeline_next() has given NULL. */
+void timeline_shed(struct timeline *timeline);
+
 /* Makes every thread present at a moment, `*ts`. The first such moment is the start. */
 int timeline_snapshot(struct timeline *timeline, i64 *ts);
 

@@ -247,6 +247,10 @@ void ledger_release(struct ledger *ledger)
 {
     size_t kept = 0;
 
+    /* While they are at their fullest, so that only what an earlier burst took is given back. */
+    vec_shrink(&ledger->lives);
+    vec_shrink(&ledger->usages);
+    map_shrink(&ledger->by_key);
     vec_for_each (each, &ledger->lives) {
         struct life *life = *each;
 

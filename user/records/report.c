@@ -11,13 +11,6 @@ i64 totals_duration(const struct totals *totals)
     return sum;
 }
 
-struct histogram *totals_histogram(struct totals *totals, enum histogram_kind kind)
-{
-    if (!totals->histograms[kind])
-        totals->histograms[kind] = xcalloc(1, sizeof(struct histogram));
-    return totals->histograms[kind];
-}
-
 struct counter *totals_counters(struct totals *totals)
 {
     if (!totals->counters)
@@ -34,15 +27,8 @@ void totals_add(struct totals *sum, const struct totals *part)
     sum->migrations += part->migrations;
     sum->wait_max_ns = max_i64(sum->wait_max_ns, part->wait_max_ns);
 
-    for (int kind = 0; kind < HISTOGRAM_KINDS; kind++) {
-        if (!part->histograms[kind])
-            continue;
-
-        struct histogram *histogram = totals_histogram(sum, kind);
-
-        for (int bucket = 0; bucket < BUCKET_COUNT; bucket++)
-            histogram->counts[bucket] += part->histograms[kind]->counts[bucket];
-    }
+    for (int kind = 0; kind < HISTOGRAM_KINDS; kind++)
+        histogram_merge(&sum->histograms[kind], part->histograms[kind]);
     for (int i = 0; part->counters && i < MAX_COUNTERS; i++) {
         struct counter *counter = &totals_counters(sum)[i];
 
@@ -72,21 +58,14 @@ static i64 bucket_middle(u32 bucket)
 i64 totals_wait_quantile(const struct totals *totals, int permille)
 {
     const struct histogram *waits = totals->histograms[HISTOGRAM_WAIT];
-    u64 count = 0;
+    u64 count = histogram_total(waits);
+    u64 rank = max_i64((i64)(count * permille + 999) / 1000, 1);
 
-    for (int bucket = 0; waits && bucket < BUCKET_COUNT; bucket++)
-        count += waits->counts[bucket];
     if (!count)
         return UNMEASURED;
-
-    u64 rank = max_i64((i64)(count * permille + 999) / 1000, 1);
-    u32 bucket = 0;
-
     if (rank >= count)
         return totals->wait_max_ns;
-    for (u64 seen = waits->counts[0]; seen < rank; seen += waits->counts[bucket])
-        bucket++;
-    return min_i64(bucket_middle(bucket), totals->wait_max_ns);
+    return min_i64(bucket_middle(histogram_bucket_at(waits, rank)), totals->wait_max_ns);
 }
 
 i64 counter_scaled(const struct counter *counter)

@@ -1,13 +1,9 @@
 /* Totals of one interval. */
 #pragma once
 
-#include "buckets.h"
+#include "records/histogram.h"
 #include "records/thread.h"
 #include "settings.h"
-
-struct histogram {
-    u64 counts[BUCKET_COUNT];
-};
 
 /* A perf event while a thread ran. The count is raw: see counter_scaled(). */
 struct counter {
@@ -34,8 +30,7 @@ void totals_add(struct totals *sum, const struct totals *part);
 /* Frees what it points to and leaves it empty. */
 void totals_clear(struct totals *totals);
 
-/* These allocate on first use. */
-struct histogram *totals_histogram(struct totals *totals, enum histogram_kind kind);
+/* Allocates them on first use. */
 struct counter *totals_counters(struct totals *totals);
 
 /* The wait that `permille` of all waits do not exceed, within 12.5%. UNMEASURED with no waits. */

@@ -177,9 +177,7 @@ static void end_life(struct accounts *accounts, struct account *account, i64 ts)
 
 INLINE void count_duration(struct totals *totals, enum histogram_kind kind, i64 ns)
 {
-    struct histogram *histogram = totals->histograms[kind];
-
-    (histogram ? histogram : totals_histogram(totals, kind))->counts[bucket_of(ns)]++;
+    histogram_add(&totals->histograms[kind], bucket_of(ns), 1);
 }
 
 INLINE void switch_out(struct accounts *accounts, const struct event *event)

@@ -85,6 +85,8 @@ static void empty(struct rows *rows)
             totals_clear(*sum);
         free(*sum);
     }
+    vec_shrink(&rows->rows);
+    vec_shrink(&rows->sums);
     rows->rows.count = rows->sums.count = 0;
     map_free(&rows->keys, intern_free);
     map_free(&rows->by_key, NULL);

@@ -61,7 +61,7 @@ static void count_waits(struct series *group, const struct histogram *waits)
     for (u32 bucket = 0; bucket < BUCKET_COUNT; bucket++) {
         if (bound < WAIT_BOUNDS && bucket_floor(bucket) == wait_bounds_ns[bound])
             bound++;
-        group->waits[bound] += (i64)waits->counts[bucket];
+        group->waits[bound] += (i64)histogram_count(waits, bucket);
     }
 }
 

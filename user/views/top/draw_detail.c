@@ -50,7 +50,7 @@ static void draw_histogram(const struct totals *totals, int y, int width)
 
     for (u32 bucket = 0; waits && bucket < BUCKET_COUNT; bucket++) {
         bin += bin < BINS - 1 && bucket_floor(bucket) == bin_bound(bin);
-        counts[bin] += (i64)waits->counts[bucket];
+        counts[bin] += (i64)histogram_count(waits, bucket);
         most = max_i64(most, counts[bin]);
     }
     move(y++, 0);

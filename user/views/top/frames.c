@@ -83,8 +83,8 @@ static u32 pack_totals(struct frame *frame, const struct totals *totals)
     memset(packed.totals.histograms, 0, sizeof(packed.totals.histograms));
     packed.totals.counters = NULL;
     for (u32 bucket = 0; waits && bucket < BUCKET_COUNT; bucket++) {
-        if (waits->counts[bucket])
-            *vec_add(&frame->buckets) = waits->counts[bucket] << BUCKET_BITS | bucket;
+        if (histogram_count(waits, bucket))
+            *vec_add(&frame->buckets) = histogram_count(waits, bucket) << BUCKET_BITS | bucket;
     }
     packed.bucket_count = frame->buckets.count - packed.first_bucket;
     *vec_add(&frame->totals) = packed;
@@ -209,8 +209,8 @@ static const struct totals *unpack_totals(const struct frame *frame, u32 index,
     for (u32 i = 0; i < packed->bucket_count; i++) {
         u64 entry = frame->buckets.items[packed->first_bucket + i];
 
-        totals_histogram(totals, HISTOGRAM_WAIT)->counts[entry % (1 << BUCKET_BITS)] =
-            entry >> BUCKET_BITS;
+        histogram_add(&totals->histograms[HISTOGRAM_WAIT], entry % (1 << BUCKET_BITS),
+                      entry >> BUCKET_BITS);
     }
     return totals;
 }
