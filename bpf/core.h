@@ -67,6 +67,7 @@ struct thread {
     u32 bit_tid;     /* the kernel's tid that it holds a bit for; 0 for none */
     u32 living;      /* whoever takes this from 1 to 0 ends the life */
     u32 locked;
+    u32 exiting;   /* it is counted in shared.exiting */
     bool followed; /* it descends from a selected process */
     bool launched; /* it is PROGRAM, or descends from it */
 };

@@ -106,7 +106,9 @@ __noinline int life_begin(struct thread *thread, const struct birth *birth)
     }
     start_clocks(thread, track, birth->newborn);
     __sync_lock_test_and_set(&track->task, birth->task);
-    thread->living = true;
+    __sync_lock_test_and_set(&thread->living, 1);
+    if (!settings.switches && BPF_CORE_READ(task, flags) & PF_EXITING)
+        life_note_exit(thread);
     return 0;
 }
 
@@ -121,6 +123,8 @@ INLINE void release(struct thread *thread, struct track *track)
 {
     bool selected = track->selected;
 
+    if (!settings.switches && __sync_lock_test_and_set(&thread->exiting, 0))
+        __sync_fetch_and_add(&shared.exiting, -1);
     bit_release(thread);
     track->watched = track->selected = false;
     __sync_lock_test_and_set(&track->task, 0);

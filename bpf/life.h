@@ -43,6 +43,16 @@ struct birth {
 
 int life_begin(struct thread *thread, const struct birth *birth);
 
+/* With no switch hook, nothing sees a thread become a zombie. This tells the loader when to look.
+ */
+INLINE void life_note_exit(struct thread *thread)
+{
+    struct track *track = !settings.switches && thread->living ? thread_track(thread) : NULL;
+
+    if (track && track->selected && !__sync_lock_test_and_set(&thread->exiting, 1))
+        __sync_fetch_and_add(&shared.exiting, 1);
+}
+
 /* Ends a life at the thread's last switch. */
 int life_bury(struct thread *thread, struct track *track, i64 now);
 

@@ -177,6 +177,16 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
     return task->__state & TASK_DEAD ? 0 : review_task(task, &review);
 }
 
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit_begun, struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+
+    if (thread)
+        life_note_exit(thread);
+    return 0;
+}
+
 /* Ends a life when there is no switch hook, or when that missed the last switch. */
 SEC("tp_btf/sched_process_free")
 int BPF_PROG(on_free, struct task_struct *task)

@@ -64,6 +64,7 @@ struct __attribute__((aligned(64))) clocks {
 struct __attribute__((aligned(64))) shared {
     u64 last_id;
     i64 selected; /* threads alive now */
+    i64 exiting;  /* those of them that are in exit(), where there is no switch hook */
     u64 ever_selected;
     u64 lost_threads;
     u64 lost_waits;

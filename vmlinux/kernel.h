@@ -15,6 +15,8 @@
 #define TASK_NOLOAD 0x400
 #define TASK_RTLOCK_WAIT 0x1000
 
+#define PF_EXITING 0x4
+
 /* A part of preempt_count. The one for hard interrupts has moved: see settings.hardirq_mask. */
 #define SERVING_SOFTIRQ 0x100
 

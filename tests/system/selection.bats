@@ -154,3 +154,19 @@ open("/proc/self/comm", "w").write(sys.argv[2])' "$TMP/go" "r$$" >"$TMP/python"
     expect '(thread("a").dur_ns | bracketed(noted("removing") - noted("added"); noted("removed") - noted("adding"))),
         (ended as $ended | thread("b").dur_ns | bracketed($ended - noted("added"); $ended - noted("adding")))'
 }
+
+# bats test_tags=guest
+@test "a run ends with its target even if nobody reaps that" {
+    local command
+    for command in stat profile; do
+        rm -f "$TMP/pid"
+        spawn sh -c 'sleep 100 & echo $! >"$0"; exec sleep 100' "$TMP/pid"
+        wait_until test -s "$TMP/pid"
+        wait_until grep -qx sleep "/proc/$PID/comm"
+        start_tracer "$command" -f json -p "$(<"$TMP/pid")"
+        kill "$(<"$TMP/pid")"
+        wait_tracer
+        grep -q '^State:.Z' "/proc/$(<"$TMP/pid")/status"
+        assert_json "$OUT" 'last.reason == "target-exit"'
+    done
+}

@@ -110,6 +110,7 @@ static int choose_programs(struct kernel *kernel, const struct source_config *co
         {settings->timeline && settings->switches, "trace_switch"},
         {config->want & WANT_WAKES && !config->min_wait_ns,
          "trace_wake trace_first_wake trace_migrate"},
+        {!settings->switches, "on_exit_begun"},
         {settings->timeline || settings->filtering, "on_exec"},
         {settings->timeline || by_name, "on_rename"},
         {settings->cgroups || config->selection.cgroups.count, "on_cgroup_move"},
@@ -205,11 +206,11 @@ int kernel_attach(struct kernel *kernel)
     __auto_type programs = &kernel->bpf->progs;
     /* What ends a life comes before what begins one. */
     const struct bpf_program *hooks[] = {
-        programs->on_free,          programs->count_all,     programs->count_selected,
-        programs->count_more,       programs->trace_switch,  programs->trace_wake,
-        programs->trace_first_wake, programs->trace_migrate, programs->on_fork,
-        programs->on_exec,          programs->on_rename,     programs->on_cgroup_move,
-        programs->on_cgroup_remove,
+        programs->on_free,        programs->on_exit_begun,    programs->count_all,
+        programs->count_selected, programs->count_more,       programs->trace_switch,
+        programs->trace_wake,     programs->trace_first_wake, programs->trace_migrate,
+        programs->on_fork,        programs->on_exec,          programs->on_rename,
+        programs->on_cgroup_move, programs->on_cgroup_remove,
     };
 
     for (size_t i = 0; i < COUNT_OF(hooks); i++) {

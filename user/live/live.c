@@ -10,6 +10,7 @@
 
 #define TIMELINE_TICK_NS (50 * MILLISECOND)
 #define TOTALS_TICK_NS (100 * MILLISECOND)
+#define SPARSE_TICK_NS (200 * MILLISECOND) /* for a timeline with no switches */
 
 /* An event can be dated this much before it is written: a run queue's clock may be a tick old. */
 #define LATENESS_NS (12 * MILLISECOND)
@@ -191,12 +192,19 @@ static int advance_timeline(struct live *live, i64 now)
     return err;
 }
 
+static i64 tick_period(const struct session *session)
+{
+    if (session->meter)
+        return TOTALS_TICK_NS;
+    return session->kernel->settings->switches ? TIMELINE_TICK_NS : SPARSE_TICK_NS;
+}
+
 static int tick(struct live *live, i64 now)
 {
     struct session *session = &live->session;
     int err = session_refresh(session);
 
-    live->next_tick = now + (session->meter ? TOTALS_TICK_NS : TIMELINE_TICK_NS);
+    live->next_tick = now + tick_period(session);
     if (now >= live->next_shed) {
         session_shed(session);
         live->next_shed = now + SHED_PERIOD_NS;

@@ -29,7 +29,6 @@ struct pump {
     struct ring_buffer *ring;
     pthread_t thread;
     bool running;
-    bool review_often;
     int epoll_fd;
     int nudge_fd;
     int alarm_fd;
@@ -101,6 +100,15 @@ static void drain(struct pump *pump)
     pthread_mutex_unlock(&pump->lock);
 }
 
+/* No hook sees a change of user, or, but for the switch hook, the last targets become zombies. */
+static bool needs_polling(const struct kernel *kernel)
+{
+    volatile struct shared *shared = kernel->shared;
+
+    return kernel->settings->by_user || (shared->ends_with_targets && shared->exiting > 0 &&
+                                         shared->exiting >= shared->selected);
+}
+
 static void *pump_run(void *context)
 {
     struct pump *pump = context;
@@ -124,7 +132,7 @@ static void *pump_run(void *context)
             anchor_at = now + ANCHOR_PERIOD_NS;
         }
         if (now >= review_allowed_at && (atomic_exchange(&pump->review_wanted, false) ||
-                                         (pump->review_often && now >= review_due_at))) {
+                                         (needs_polling(pump->kernel) && now >= review_due_at))) {
             kernel_review(pump->kernel);
 
             i64 took = now_ns() - now;
@@ -143,14 +151,13 @@ static int watch(struct pump *pump, int fd)
                      &(struct epoll_event){.events = EPOLLIN | EPOLLET});
 }
 
-int pump_start(struct pump **started, struct kernel *kernel, bool review_often)
+int pump_start(struct pump **started, struct kernel *kernel)
 {
     struct pump *pump = *started = xcalloc(1, sizeof(*pump));
     int ring_fd = bpf_map__fd(kernel->bpf->maps.ring);
     pthread_mutexattr_t inheriting;
 
     pump->kernel = kernel;
-    pump->review_often = review_often;
     pthread_mutexattr_init(&inheriting);
     pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
     pthread_mutex_init(&pump->lock, &inheriting);

@@ -8,8 +8,7 @@
 
 struct pump;
 
-/* With `review_often`, the selection is reviewed ten times a second, or in 2% of the time. */
-int pump_start(struct pump **started, struct kernel *kernel, bool review_often);
+int pump_start(struct pump **started, struct kernel *kernel);
 void pump_stop(struct pump *pump);
 
 /* Hands `each` every message that has been sent, in order. */

@@ -69,9 +69,6 @@ static int attach(struct session *session)
     const struct source_config *config = session->config;
     struct kernel *kernel = session->kernel;
     struct feed *feed = &session->feed;
-    /* No hook sees a change of user; and with no switch hook, none sees a zombie. */
-    bool review_often =
-        kernel->settings->by_user || (!kernel->settings->switches && ends_with_targets(config));
     int err = kernel_load(kernel);
 
     if (err)
@@ -90,7 +87,7 @@ static int attach(struct session *session)
     if (!err)
         err = kernel_attach(kernel);
     if (!err)
-        err = pump_start(&feed->pump, kernel, review_often);
+        err = pump_start(&feed->pump, kernel);
     if (!err)
         err = kernel_review(kernel);
     kernel->shared->started = true;
