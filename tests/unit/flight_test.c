@@ -2,6 +2,7 @@
 #include "recording.h"
 
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "store/flight.h"
 
@@ -111,11 +112,46 @@ static void the_flight_recorder_keeps_within_its_memory(void **state)
     assert_within_memory(many, "wait>90ms", 0, 400000);
 }
 
+static bool fill_shelf(int files)
+{
+    struct shelf *shelf;
+    struct out *out;
+
+    if (shelf_open(&shelf, path, files))
+        return false;
+    while (files && !shelf_begin(shelf, &out)) {
+        out_char(out, 'x');
+        files -= shelf_finish(shelf, out) != NULL;
+    }
+    shelf_free(shelf);
+    return !files;
+}
+
+static void two_recorders_with_one_name_replace_no_file(void **state)
+{
+    const int files = 1000;
+    pid_t child = fork();
+    bool filled = fill_shelf(files);
+    int status;
+
+    if (!child)
+        _exit(!filled);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(filled && !status);
+    for (int number = 1; number <= 2 * files; number++) {
+        char *name = numbered(number);
+
+        assert_int_equal(unlink(name), 0);
+        free(name);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_flight_recorder_writes_the_time_around_each_trigger),
         cmocka_unit_test(the_flight_recorder_keeps_within_its_memory),
+        cmocka_unit_test(two_recorders_with_one_name_replace_no_file),
     };
 
     return cmocka_run_group_tests(tests, make_folder, remove_folder);

@@ -1,5 +1,7 @@
 #include "store/shelf.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -60,15 +62,35 @@ int shelf_begin(struct shelf *shelf, struct out **out)
     return out_open(out, shelf->draft, 0600);
 }
 
-static char *next_free_name(struct shelf *shelf)
+/* Another recorder may want the same name at the same time. NFS can only be asked beforehand. */
+static int rename_unless_taken(const char *from, const char *to)
+{
+    struct stat status;
+
+    if (!renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
+        return 0;
+    if (errno != EINVAL)
+        return -1;
+    errno = EEXIST;
+    return lstat(to, &status) ? rename(from, to) : -1;
+}
+
+/* Returns the name, allocated, or NULL. */
+static char *name_draft(struct shelf *shelf)
 {
     for (;;) {
         char *name = xasprintf("%s.%lld%s", shelf->stem, ++shelf->number, shelf->extension);
-        struct stat status;
 
-        if (lstat(name, &status))
+        if (!rename_unless_taken(shelf->draft, name))
             return name;
+
+        bool taken = errno == EEXIST;
+
+        if (!taken)
+            log_note("cannot rename %s to %s: %m", shelf->draft, name);
         free(name);
+        if (!taken)
+            return NULL;
     }
 }
 
@@ -89,13 +111,10 @@ const char *shelf_finish(struct shelf *shelf, struct out *out)
         return NULL;
     }
 
-    char *name = next_free_name(shelf);
+    char *name = name_draft(shelf);
 
-    if (rename(shelf->draft, name)) {
-        log_note("cannot rename %s to %s: %m", shelf->draft, name);
-        free(name);
+    if (!name)
         return NULL;
-    }
     *vec_add(&shelf->names) = name;
     if ((i64)shelf->names.count > shelf->limit)
         remove_oldest(shelf);
