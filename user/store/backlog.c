@@ -17,14 +17,13 @@ struct played *backlog_add(struct backlog *backlog, enum event_type type, i64 ts
     return played;
 }
 
-struct played *backlog_present(struct backlog *backlog, struct thread *thread, struct trail *trail,
-                               i64 ts, enum state state)
+struct played *backlog_present(struct backlog *backlog, struct trails *trails,
+                               struct thread *thread, i64 ts, enum state state)
 {
     struct played *played = backlog_add(backlog, EVENT_PRESENT, ts, thread->cpu, thread);
 
     played->event.present.state = state;
-    trail->cut = true;
-    trail->cut_ts = ts;
+    trails_cut(trails, thread, ts);
     return played;
 }
 
@@ -42,7 +41,7 @@ void backlog_present_anew(struct backlog *backlog, struct trails *trails, struct
 
     if (thread->state == STATE_DEAD)
         return;
-    backlog_present(backlog, thread, trail, ts, thread->state);
+    backlog_present(backlog, trails, thread, ts, thread->state);
     if (thread->state != STATE_RUN && thread->state != STATE_UNKNOWN)
         backlog_stack(backlog, thread, &trail->held, ts);
 }

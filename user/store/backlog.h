@@ -15,8 +15,8 @@ struct played *backlog_add(struct backlog *backlog, enum event_type type, i64 ts
                            struct thread *thread);
 
 /* Adds an EVENT_PRESENT, and notes in the trail that the next growth counts from it. */
-struct played *backlog_present(struct backlog *backlog, struct thread *thread, struct trail *trail,
-                               i64 ts, enum state state);
+struct played *backlog_present(struct backlog *backlog, struct trails *trails,
+                               struct thread *thread, i64 ts, enum state state);
 
 /* Adds the stack that a thread off the CPU is held at, if that is known. */
 void backlog_stack(struct backlog *backlog, struct thread *thread, const struct sample *held,

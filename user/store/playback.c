@@ -165,7 +165,7 @@ static void end_part(struct playback *playback, i64 ts, const struct event *end)
         struct growth growth =
             growth_estimate(thread, trail->cut ? trail->cut_ts : trail->mark_ts, ts);
 
-        backlog_present(&playback->backlog, thread, trail, ts, thread->state)
+        backlog_present(&playback->backlog, &reader->trails, thread, ts, thread->state)
             ->event.present.growth = growth;
     }
     vec_for_each (gap, &reader->trails.gaps)

@@ -140,7 +140,7 @@ static void recover(struct reader *reader, const struct thread_record *record)
     trail->id = record->who.id;
     trail->mark_ts = clamp_i64(ts - record->since_ns + record->mark_ns, -TIME_LIMIT, ts);
     thread->cpu = record->cpu;
-    backlog_present(&reader->backlog, thread, trail, ts,
+    backlog_present(&reader->backlog, &reader->trails, thread, ts,
                     record->state < STATE_COUNT ? record->state : STATE_UNKNOWN);
     if (record->state != STATE_RUN && record->stack_state < STATE_COUNT)
         backlog_stack(&reader->backlog, thread,

@@ -63,6 +63,15 @@ void trails_follow_rare(struct trails *trails, const struct event *event)
     }
 }
 
+void trails_cut(struct trails *trails, const struct thread *thread, i64 ts)
+{
+    struct trail *trail = trail_of(trails, thread);
+
+    trail->cut = ts > trail->mark_ts;
+    trail->cut_ts = ts;
+    trails->any_cut |= trail->cut;
+}
+
 static i64 scale(i64 value, i64 part, i64 whole)
 {
     return whole > part ? (i64)((__int128)value * part / whole) : value;

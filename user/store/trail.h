@@ -26,6 +26,7 @@ struct open_gap {
 struct trails {
     VEC(struct trail) threads; /* by index */
     VEC(struct open_gap) gaps;
+    bool any_cut; /* so that reading a whole recording need not look at each trail */
 };
 
 void trails_free(struct trails *trails);
@@ -66,6 +67,9 @@ INLINE void trails_follow(struct trails *trails, const struct event *event)
     }
 }
 
+/* Notes an EVENT_PRESENT that was made up, from which the thread's next growth is to count. */
+void trails_cut(struct trails *trails, const struct thread *thread, i64 ts);
+
 void trail_clip(struct trail *trail, i64 ts, i64 *run_ns, i64 *queued_ns, i64 *throttled_ns);
 
 /* Makes the growth in a recorded event count from any EVENT_PRESENT that was made up before it. */
@@ -76,6 +80,8 @@ INLINE void trails_clip(struct trails *trails, struct event *event)
     struct growth none = {0};
     struct trail *trail;
 
+    if (!trails->any_cut)
+        return;
     if (event->type == EVENT_SWITCH) {
         if (event->thread && UNLIKELY((trail = trail_of(trails, event->thread))->cut))
             trail_clip(trail, event->ts, &sw->prev_run_ns, &none.queued_ns, &none.throttled_ns);
