@@ -286,6 +286,74 @@ static void a_thread_that_is_twice_in_a_table_is_damage(void **state)
     vec_free(&file);
 }
 
+/* Whether a reader takes a chunk with these columns, which it frees. */
+static bool is_taken(byte_list columns[COLUMN_COUNT], u32 events)
+{
+    struct source_config config = {.want = WANT_TIMELINE};
+    byte_list file = begin_file();
+    const struct event *event;
+
+    append_chunk(&file, CHUNK_EVENTS, events, columns);
+    save_without(&file, 0, 0);
+    messages[0] = '\0';
+
+    struct source *source = open_replay(&config);
+
+    while ((event = next_event(source))->type != EVENT_END)
+        continue;
+
+    bool taken = event->end.reason != END_ERROR && !strstr(messages, "is damaged");
+
+    source->close(source);
+    columns_free(columns);
+    vec_free(&file);
+    return taken;
+}
+
+static void put_repeated(byte_list *column, u8 byte, size_t count)
+{
+    vec_reserve(column, column->count + count);
+    memset(column->items + column->count, byte, count);
+    column->count += count;
+}
+
+/* The figures are those of the specification. */
+static void each_limit_is_reached_and_not_passed(void **state)
+{
+    byte_list columns[COLUMN_COUNT] = {0};
+
+    for (int over = 0; over < 2; over++) {
+        put_repeated(&columns[COLUMN_TIMES], 0, (16 << 20) + over);
+        assert_int_equal(is_taken(columns, 0), !over);
+
+        for (int id = 1; id <= 524288 + over; id++) {
+            put_byte(&columns[COLUMN_THREADS], 3);
+            put_bytes(&columns[COLUMN_THREADS], (u8[]){id << 1 | 128, id >> 6 | 128, id >> 13}, 3);
+        }
+        assert_int_equal(is_taken(columns, 0), !over);
+
+        put_varint(&columns[COLUMN_STACKS], 2ULL * (65536 + over));
+        put_bytes(&columns[COLUMN_STACKS], (u8[]){REF_NEW, 0}, 2);
+        put_repeated(&columns[COLUMN_STACKS], REF_FIRST, 65535 + over);
+        assert_int_equal(is_taken(columns, 0), !over);
+
+        /* A trigger with a long text. */
+        put_bytes(&columns[COLUMN_HEADS], (u8[]){12, 0, 0}, 3);
+        put_byte(&columns[COLUMN_TIMES], 0);
+        put_varint(&columns[COLUMN_RECORDS], 3 + 65535 + over);
+        put_varint(&columns[COLUMN_RECORDS], 1 + 65535 + over);
+        put_repeated(&columns[COLUMN_RECORDS], 'x', 65535 + over);
+        assert_int_equal(is_taken(columns, 1), !over);
+
+        /* Gaps that stay open. */
+        for (int i = 0; i < 16384 + over; i++)
+            put_bytes(&columns[COLUMN_HEADS], (u8[]){8, 0, 0}, 3);
+        put_repeated(&columns[COLUMN_TIMES], 0, 16384 + over);
+        put_repeated(&columns[COLUMN_RECORDS], 0, 16384 + over);
+        assert_int_equal(is_taken(columns, 16384 + over), !over);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -296,6 +364,7 @@ int main(void)
         cmocka_unit_test(what_a_later_release_adds_is_passed_over),
         cmocka_unit_test(a_pass_over_all_threads_for_each_event_is_refused),
         cmocka_unit_test(a_thread_that_is_twice_in_a_table_is_damage),
+        cmocka_unit_test(each_limit_is_reached_and_not_passed),
     };
 
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
