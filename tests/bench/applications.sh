@@ -1,9 +1,9 @@
 #!/bin/bash
 # The throughput that whole applications lose to each command and to its peer.
-# APPLICATIONS, ROUNDS and ROUND_SECONDS choose how much is run: about 2 minutes each by default.
+# APPLICATIONS, CONTENDERS, ROUNDS and ROUND_MS choose how much is run: by default, 4 minutes each.
 . "$(dirname "$0")/lib.bash"
 
-ROUND_SECONDS=${ROUND_SECONDS:-1}
+ROUND_MS=${ROUND_MS:-500}
 POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 AS_NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 
@@ -40,7 +40,7 @@ start_redis() {
 }
 
 measure_redis() {
-    on_stage redis-benchmark -h 127.0.0.1 -p "$PORT" -t get -c 20 -n $((ROUND_SECONDS * 80000)) --csv
+    on_stage redis-benchmark -h 127.0.0.1 -p "$PORT" -t get -c 20 -n $((ROUND_MS * 100)) --csv
     awk -F '"' 'END {print $4}' "$TMP/client"
 }
 
@@ -56,7 +56,7 @@ start_postgres() {
 }
 
 measure_postgres() {
-    on_stage "$POSTGRES/pgbench" -h 127.0.0.1 -p "$PORT" -U bench -n -S -c 8 -j 2 -T "$ROUND_SECONDS" postgres
+    on_stage "$POSTGRES/pgbench" -h 127.0.0.1 -p "$PORT" -U bench -n -S -c 8 -j 2 -t $((ROUND_MS * 4)) postgres
     awk '$1 == "tps" {print $3}' "$TMP/client"
 }
 
@@ -65,9 +65,21 @@ start_messaging() {
 }
 
 measure_messaging() {
-    local loops=$((ROUND_SECONDS * 400))
+    local loops=$((ROUND_MS * 2 / 5))
     on_stage perf bench -f simple sched messaging -g 2 -l "$loops"
     awk -v loops="$loops" '{print loops * 800 / $1}' "$TMP/client"
+}
+
+switches() {
+    awk '$1 == "ctxt" {print $2}' /proc/stat
+}
+
+# switch_rate FUNCTION: the machine's context switches a second while it runs.
+switch_rate() {
+    local before start=${EPOCHREALTIME/./}
+    before=$(switches)
+    "$1" >/dev/null
+    echo $((($(switches) - before) * 1000000 / (${EPOCHREALTIME/./} - start)))
 }
 
 start_stage
@@ -83,8 +95,9 @@ for application in ${APPLICATIONS:-redis postgres messaging}; do
     contender profile '$TIDEMARK profile -F 99 -f folded --children -p $STAGE'
     contender 'perf record, DWARF stacks' 'perf record -q -N -B -o $TMP/perf.data -e cpu-clock -F 99 \
         --call-graph dwarf -p $targets'
-    ROUNDS=${ROUNDS:-7} compare "measure_$application"
-    echo "$application: percent of throughput lost (target for stat on the servers: under 1)"
+    ROUNDS=${ROUNDS:-25} compare "measure_$application"
+    echo "$application: $(switch_rate "measure_$application") switches a second"
+    echo "Percent of throughput lost (target for stat on the servers: under 1)"
     summarize lost
     ratio runqlat stat 'target: at least 3'
     ratio 'perf record, scheduler events' record 'target: at least 3'

@@ -77,7 +77,9 @@ stop_tracer() {
 }
 
 # contender NAME COMMAND_LINE: a tracer to compare. The line is expanded each time that it starts.
+# $CONTENDERS, a regular expression, chooses among them.
 contender() {
+    [[ $1 =~ ${CONTENDERS:-.} ]] || return 0
     NAMES+=("$1")
     COMMANDS[$1]=$2
 }
@@ -114,6 +116,8 @@ summarize() {
 # ratio NAME OTHER [REMARK]: of two medians in the last summary.
 ratio() {
     awk -F '\t' -v a="$1" -v b="$2" -v remark="${3:+ ($3)}" '{median[$1] = $2; low[$1] = $3} END {
+        if (!(a in median && b in median))
+            exit
         if (median[a] > 0 && median[b] > 0)
             printf "%s / %s: %.2fx%s%s\n", a, b, median[a] / median[b],
                 (low[a] > 0 && low[b] > 0 ? "" : ", though an interval includes zero"), remark
