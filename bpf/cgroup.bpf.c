@@ -52,7 +52,7 @@ __noinline int cgroup_contains(u64 key, u64 task_address)
 
     struct cgroup *cgroup = (struct cgroup *)cgroup_in(task_address, (int)(key >> 48));
 
-    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+    for (int depth = 0; depth <= MAX_CGROUP_DEPTH && cgroup; depth++) {
         if (cgroup_key(key >> 48, BPF_CORE_READ(cgroup, kn, id)) == key)
             return true;
         cgroup = parent_of(cgroup);
@@ -114,7 +114,7 @@ __noinline u64 cgroup_identify(u64 task_address)
 
     if (*seen == key)
         return key;
-    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup > 1; depth++)
+    for (int depth = 0; depth <= MAX_CGROUP_DEPTH && cgroup > 1; depth++)
         cgroup = cgroup_announce(cgroup);
     if (cgroup != 1)
         *seen = key;

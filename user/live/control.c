@@ -15,7 +15,7 @@ struct control {
     bool created;
     bool overlong; /* skipping to the end of a line */
     size_t used;
-    char text[LONGEST_LINE + 1];
+    char text[LONGEST_LINE + 1]; /* with its newline */
 };
 
 static int open_fifo(const char *path)
@@ -61,8 +61,8 @@ static void obey(const char *text, struct kernel *kernel)
     if (!control_line_parse(&line, text))
         log_note("--control ignores '%.80s': write add or remove, then pid or tid, then ids", text);
     vec_for_each (id, &line.ids) {
-        if (!rules_check_id(line.kind, *id))
-            rules_add(kernel, line.kind, *id, line.include);
+        if (!rules_check_id(line.kind, *id) && rules_add(kernel, line.kind, *id, line.include))
+            break;
     }
     vec_free(&line.ids);
 }
@@ -83,7 +83,7 @@ static void obey_lines(struct control *control, struct kernel *kernel, bool at_e
     }
     control->used = end - line;
     memmove(control->text, line, control->used);
-    if (control->used == LONGEST_LINE) {
+    if (control->used > LONGEST_LINE) {
         if (!control->overlong)
             log_note("--control ignores a line of over %d bytes: split it", LONGEST_LINE);
         control->overlong = true;
@@ -93,7 +93,8 @@ static void obey_lines(struct control *control, struct kernel *kernel, bool at_e
 
 void control_read(struct control *control, struct kernel *kernel)
 {
-    ssize_t got = read(control->fd, control->text + control->used, LONGEST_LINE - control->used);
+    ssize_t got =
+        read(control->fd, control->text + control->used, sizeof(control->text) - control->used);
     u32 rules_before = kernel->rules_made;
 
     if (got < 0)

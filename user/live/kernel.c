@@ -157,8 +157,10 @@ int kernel_open(struct kernel **opened, const struct source_config *config)
 
     libbpf_set_print(print_libbpf);
     kernel->cpu_limit = libbpf_num_possible_cpus();
-    if (kernel->cpu_limit <= 0 || kernel->cpu_limit > MAX_CPUS)
+    if (kernel->cpu_limit <= 0)
         return fail("cannot tell the number of CPUs: is /sys mounted?");
+    if (kernel->cpu_limit > MAX_CPUS)
+        return fail("%d possible CPUs are too many: the limit is %d", kernel->cpu_limit, MAX_CPUS);
     kernel->online = xcalloc(kernel->cpu_limit, sizeof(bool));
     kernel->ever_online = xcalloc(kernel->cpu_limit, sizeof(bool));
 #ifndef __clang_analyzer__ /* it takes the generated code for a leak */
