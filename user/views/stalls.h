@@ -7,6 +7,9 @@
 
 #define STALLS_WANTS (WANT_THREADS | WANT_SWITCHES | WANT_WAKES | WANT_NEIGHBOURS | WANT_OPS)
 
+/* A shorter sleep is never a stall, and a shorter stall gives way to a doubtful one. */
+#define NOTABLE_NS MILLISECOND
+
 #define STALL_HOLDERS 16
 #define STALL_WAKERS 5
 #define STALL_OPS 4
@@ -50,6 +53,9 @@ struct overlap {
     i64 ts; /* its end */
     i64 dur_ns;
     i64 ns; /* the part of the stall that it covers */
+    /* Of a safepoint: the longest collection in it, or "". */
+    char collection[OP_TEXT_SIZE];
+    i64 collection_ns;
 };
 
 struct stall {

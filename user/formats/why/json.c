@@ -62,6 +62,7 @@ static void write_ops(struct out *out, const struct run *run, const struct stall
         open_item(out, i, op->pid);
         json_text(out, "kind", op_kind_name(op->kind));
         json_text(out, "name", op->name);
+        json_text(out, "collection", *op->collection ? op->collection : NULL);
         json_flag(out, "concurrent", op->concurrent);
         json_number(out, "ts", run_time(run, op->ts));
         json_number(out, "dur_ns", op->dur_ns);

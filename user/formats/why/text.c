@@ -190,6 +190,11 @@ static void write_ops(struct out *out, const struct stall *stall)
                    op->concurrent && op->kind == OP_GC ? "concurrent " : "",
                    op_kind_name(op->kind));
         escape_terminal(out, op->name);
+        if (*op->collection) {
+            out_string(out, " (");
+            escape_terminal(out, op->collection);
+            out_char(out, ')');
+        }
         if (op->pid != UNMEASURED && op->pid != stall->who.pid)
             out_printf(out, " of pid %lld", op->pid);
         out_printf(out, ", which took %s", text_duration(op->dur_ns).text);

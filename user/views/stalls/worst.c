@@ -1,8 +1,6 @@
 #include "views/stalls/worst.h"
 
-#include <stdio.h>
-
-#define RECENT_OPS 1024
+#include "views/stalls/during.h"
 
 /* Kept beyond the limit, to take the place of those that worst_revise() drops. */
 #define SPARES 16
@@ -10,16 +8,20 @@
 /* Likely stalls take at most this part of the list from notable ones, and possible ones none. */
 #define LIKELY_PART 3
 
+struct member {
+    struct stall stall;
+    i64 latest_ts; /* neither it nor any before it in the league ended later */
+};
+
 struct league {
-    VEC(struct stall) stalls;
+    VEC(struct member) members;
     i64 floor_ns; /* one that is no longer cannot make the list */
 };
 
 struct worst {
     size_t limit;
     struct league leagues[VERDICT_IDLE];
-    struct overlap ops[RECENT_OPS];
-    u64 op_count;
+    struct recent_ops recent;
     VEC(struct stall) list;
 };
 
@@ -34,7 +36,8 @@ struct worst *worst_new(size_t limit)
 void worst_free(struct worst *worst)
 {
     for (int verdict = 0; verdict < VERDICT_IDLE; verdict++)
-        vec_free(&worst->leagues[verdict].stalls);
+        vec_free(&worst->leagues[verdict].members);
+    recent_ops_free(&worst->recent);
     vec_free(&worst->list);
     free(worst);
 }
@@ -56,77 +59,40 @@ static int compare_stalls(const void *first, const void *second)
     return (a->id > b->id) - (a->id < b->id);
 }
 
+static void note_latest(struct league *league, size_t i)
+{
+    struct member *member = &league->members.items[i];
+
+    member->latest_ts = i ? max_i64(member->stall.ts, member[-1].latest_ts) : member->stall.ts;
+}
+
 static void cut_league(struct league *league, size_t count)
 {
-    if (league->stalls.count > 1)
-        qsort(league->stalls.items, league->stalls.count, sizeof(struct stall), compare_stalls);
-    if (league->stalls.count > count) {
-        league->floor_ns = max_i64(league->floor_ns, league->stalls.items[count].dur_ns);
-        league->stalls.count = count;
+    if (league->members.count > 1)
+        qsort(league->members.items, league->members.count, sizeof(struct member), compare_stalls);
+    if (league->members.count > count) {
+        league->floor_ns = max_i64(league->floor_ns, league->members.items[count].stall.dur_ns);
+        league->members.count = count;
     }
+    for (size_t i = 0; i < league->members.count; i++)
+        note_latest(league, i);
 }
 
 static void enter_league(struct worst *worst, const struct stall *stall, enum verdict verdict)
 {
     struct league *league = &worst->leagues[stall->doubtful ? verdict : VERDICT_CERTAIN];
 
-    if (league->stalls.count >= 2 * (worst->limit + SPARES))
+    if (league->members.count >= 2 * (worst->limit + SPARES))
         cut_league(league, worst->limit + SPARES);
-    *vec_add(&league->stalls) = *stall;
+    vec_add(&league->members)->stall = *stall;
+    note_latest(league, league->members.count - 1);
 }
 
-static bool is_pause(const struct overlap *op)
+static void leave_league(struct league *league, size_t i)
 {
-    return !op->concurrent && op->kind != OP_SPAN;
-}
-
-/* Whether an operation is of the stalled thread's process, or of one that it waited for. */
-static bool concerns(const struct overlap *op, const struct stall *stall)
-{
-    bool found = op->pid == UNMEASURED || op->pid == stall->who.pid;
-
-    for (u32 i = 0; i < stall->behind_count; i++)
-        found |= op->pid == stall->behind[i].who.pid;
-    for (u32 i = 0; i < stall->waker_count; i++)
-        found |=
-            stall->woken_by[i].context == WAKE_BY_THREAD && op->pid == stall->woken_by[i].who.pid;
-    return found;
-}
-
-/* A pause stops the threads that it wakes as it ends. Others just happen to sleep through it. */
-static bool stopped(const struct overlap *op, const struct stall *stall, i64 overlap_ns)
-{
-    if (!is_pause(op) || op->pid != stall->who.pid || overlap_ns < stall->dur_ns / 2)
-        return false;
-    if (op->tid != UNMEASURED)
-        return stall->waker_count && stall->woken_by[0].who.tid == op->tid;
-    return stall->dur_ns - overlap_ns < NOTABLE_NS;
-}
-
-/* Keeps those that cover most of the stall, in that order. */
-static void note_op(struct stall *stall, const struct overlap *op)
-{
-    i64 ns = min_i64(op->ts, stall->ts) - max_i64(op->ts - op->dur_ns, stall->ts - stall->dur_ns);
-    u32 place = stall->during_count;
-
-    if (ns <= 0 || !concerns(op, stall))
-        return;
-    if (stopped(op, stall, ns))
-        stall->doubtful = false;
-    for (; place && stall->during[place - 1].ns < ns; place--) {
-        if (place < STALL_OPS)
-            stall->during[place] = stall->during[place - 1];
-    }
-    if (place == STALL_OPS)
-        return;
-    stall->during[place] = *op;
-    stall->during[place].ns = ns;
-    stall->during_count += stall->during_count < STALL_OPS;
-}
-
-static u64 oldest_op(const struct worst *worst)
-{
-    return worst->op_count > RECENT_OPS ? worst->op_count - RECENT_OPS : 0;
+    league->members.items[i] = league->members.items[--league->members.count];
+    for (; i < league->members.count; i++)
+        note_latest(league, i);
 }
 
 void worst_add(struct worst *worst, const struct stall *stall, enum verdict verdict)
@@ -134,32 +100,25 @@ void worst_add(struct worst *worst, const struct stall *stall, enum verdict verd
     struct stall copy = *stall;
 
     copy.doubtful = verdict != VERDICT_CERTAIN;
-    for (u64 i = worst->op_count; i > oldest_op(worst); i--) {
-        const struct overlap *op = &worst->ops[(i - 1) % RECENT_OPS];
-
-        if (op->ts <= stall->ts - stall->dur_ns)
-            break;
-        note_op(&copy, op);
-    }
+    during_note_recent(&copy, &worst->recent);
     enter_league(worst, &copy, verdict);
 }
 
 void worst_add_op(struct worst *worst, i64 ts, const struct op *op)
 {
-    struct overlap *recent = &worst->ops[worst->op_count++ % RECENT_OPS];
+    const struct overlap *added = recent_ops_add(&worst->recent, ts, op);
 
-    *recent = (struct overlap){op->kind, op->concurrent, "", op->pid, op->tid, ts, op->dur_ns};
-    snprintf(recent->name, sizeof(recent->name), "%s", op->name);
     for (int verdict = 0; verdict < VERDICT_IDLE; verdict++) {
         struct league *league = &worst->leagues[verdict];
 
-        for (size_t i = league->stalls.count; i-- > 0;) {
-            struct stall *stall = &league->stalls.items[i];
+        for (size_t i = league->members.count;
+             i-- > 0 && league->members.items[i].latest_ts > ts - op->dur_ns;) {
+            struct stall *stall = &league->members.items[i].stall;
 
-            note_op(stall, recent);
+            during_note(stall, added);
             if (verdict != VERDICT_CERTAIN && !stall->doubtful) {
                 enter_league(worst, stall, VERDICT_CERTAIN);
-                *stall = league->stalls.items[--league->stalls.count];
+                leave_league(league, i);
             }
         }
     }
@@ -167,33 +126,33 @@ void worst_add_op(struct worst *worst, i64 ts, const struct op *op)
 
 bool worst_has_pauses(const struct worst *worst, i32 pid)
 {
-    for (u64 i = worst->op_count; i > oldest_op(worst); i--) {
-        const struct overlap *op = &worst->ops[(i - 1) % RECENT_OPS];
-
-        if (op->pid == pid && is_pause(op))
-            return true;
-    }
-    return false;
+    return map_get(&worst->recent.paused, pid);
 }
 
 void worst_revise(struct worst *worst, u64 id, i64 since,
                   bool (*each)(struct stall *stall, const void *context), const void *context)
 {
     for (struct league *league = worst->leagues; league < worst->leagues + VERDICT_IDLE; league++) {
-        for (size_t i = league->stalls.count; i-- > 0;) {
-            struct stall *stall = &league->stalls.items[i];
+        for (size_t i = league->members.count;
+             i-- > 0 && league->members.items[i].latest_ts >= since;) {
+            struct stall *stall = &league->members.items[i].stall;
 
             if (stall->id == id && stall->ts >= since && !each(stall, context))
-                *stall = league->stalls.items[--league->stalls.count];
+                leave_league(league, i);
         }
     }
 }
 
+static i64 duration_at(const struct league *league, size_t i)
+{
+    return league->members.items[i].stall.dur_ns;
+}
+
 static void list_some(struct worst *worst, const struct league *league, size_t from, size_t to)
 {
-    for (size_t i = from; i < to && i < league->stalls.count && worst->list.count < worst->limit;
+    for (size_t i = from; i < to && i < league->members.count && worst->list.count < worst->limit;
          i++)
-        *vec_add(&worst->list) = league->stalls.items[i];
+        *vec_add(&worst->list) = league->members.items[i].stall;
 }
 
 const struct stall *worst_list(struct worst *worst, size_t *count)
@@ -204,14 +163,14 @@ const struct stall *worst_list(struct worst *worst, size_t *count)
 
     for (int verdict = 0; verdict < VERDICT_IDLE; verdict++)
         cut_league(&worst->leagues[verdict], worst->limit);
-    while (notable < certain->stalls.count && certain->stalls.items[notable].dur_ns >= NOTABLE_NS)
+    while (notable < certain->members.count && duration_at(certain, notable) >= NOTABLE_NS)
         notable++;
 
     /* A likely one takes a place only from a shorter one. */
-    for (size_t taken = 0; taken < worst->limit / LIKELY_PART && taken < likely->stalls.count;
+    for (size_t taken = 0; taken < worst->limit / LIKELY_PART && taken < likely->members.count;
          taken++) {
         if (notable + taken == worst->limit &&
-            certain->stalls.items[notable - 1].dur_ns < likely->stalls.items[taken].dur_ns)
+            duration_at(certain, notable - 1) < duration_at(likely, taken))
             notable--;
     }
     worst->list.count = 0;

@@ -3,9 +3,6 @@
 
 #include "views/stalls.h"
 
-/* A shorter sleep is never a stall, and a shorter stall gives way to a doubtful one. */
-#define NOTABLE_NS MILLISECOND
-
 /* How sure it is that a stretch was a stall. Only a sleep leaves doubt. */
 enum verdict {
     VERDICT_CERTAIN,
@@ -25,7 +22,7 @@ void worst_add(struct worst *worst, const struct stall *stall, enum verdict verd
 
 void worst_add_op(struct worst *worst, i64 ts, const struct op *op);
 
-/* Whether a process has lately had its threads stopped for an operation. */
+/* Whether a process has had its threads stopped for an operation. */
 bool worst_has_pauses(const struct worst *worst, i32 pid);
 
 /* Calls `each` for the stalls of a thread that ended at `since` or later. False drops one. */
