@@ -58,19 +58,20 @@ struct jvm_layout {
  */
 #define COOKIE_FROM_BIRTH (1ULL << 32)
 
-/* The cookie of a span's probe. */
-INLINE u64 span_cookie(u32 span, bool end)
-{
-    return span * 2ULL + end;
-}
-
 /* Says that a selected process may have something new to probe. */
 struct op_hint {
+    i64 ts;
     i32 pid;
+    i32 parent; /* with HINT_FORK */
+    /* As in struct image. */
+    u64 start_stack;
+    u64 end_code;
     enum hint {
-        HINT_PROGRAM, /* it was forked, or has begun another program */
-        HINT_JAVA,    /* the same, and that is the java launcher */
-        HINT_JVM,     /* a JVM is starting in it */
+        HINT_FORK,
+        HINT_EXEC,
+        HINT_JAVA, /* an exec of the java launcher */
+        HINT_CODE, /* it has mapped more code */
+        HINT_JVM,  /* a JVM is starting in it */
     } hint;
 };
 

@@ -125,7 +125,7 @@ pause_line() {
     [[ ${lines[-1]} == "2 safepoints stopped the program for 8.09ms in "* ]]
     run -0 "$TIDEMARK" gc --gc-log "$UNIFIED" -f csv --min-duration 20ms
     read_log "$UNIFIED"
-    [ "${lines[0]}" = "$(query "$OUT" 'of("op")[0] | keys_unsorted | join(",")')" ]
+    [ "${lines[0]}" = "$(query "$OUT" 'of("op")[0] | keys_unsorted | join(",")'),what,count" ]
     [ "${#lines[@]}" = 3 ]
     read_log "$UNIFIED" --summary
     assert_json "$OUT" '(of("op") | equals([])), (of("summary") | total(.count) | equals(8))'

@@ -9,6 +9,7 @@ SPANS=(--span 'job=demo:job__begin,demo:job__end' --span 'nap=nap,return' --span
 assert_spans() {
     # shellcheck disable=SC2016 # for jq
     assert_json "$OUT" 'well_formed,
+        (of("lost") | equals([])),
         (of("op") | (map(.kind) | unique | equals(["span"])),
          (map(.name) | equals([$jobs[] | "nap", "descend", "descend", "descend", "job"])),
          (map(select(.name == "nap")) | .[].dur_ns >= 2e6, (total(.dur_ns) as $dur | total(.run_ns) | between(1; $dur))),
@@ -35,22 +36,59 @@ assert_spans() {
 
 @test "spans in a library are complete from the program's first instruction" {
     "$TIDEMARK" gc -f json -o "$OUT" --span main=__libc_start_main,exit -- "$WORKLOADS/spans" 1 >/dev/null
-    assert_json "$OUT" 'of("op") | (length | equals(1)), .[].dur_ns >= 2e6'
+    assert_json "$OUT" '(of("lost") | equals([])), (of("op") | (length | equals(1)), .[].dur_ns >= 2e6)'
 }
 
-has_span() {
-    grep -q '"kind":"span"' "$OUT"
+# Each job has its one span, unless it began in a stretch that is said to be unobserved.
+assert_jobs_accounted() {
+    # shellcheck disable=SC2016 # for jq
+    assert_json "$OUT" 'well_formed, (of("op") as $ops | (of("lost") | map(select(.what == "spans"))) as $lost
+        | ($ops | length > 0), ($lost[] | .count | equals(null)),
+          ($jobs[] | . as $job | ($ops | map(select(.ts | . > $job.began and . < $job.after)) | length)
+           | . == 1 or (. == 0 and any($lost[]; .ts - .dur_ns < $job.ended and .ts > $job.before))))' \
+        --slurpfile jobs <(grep '^{' "$TMP/printed")
 }
 
-@test "a span in a library of a process that starts later" {
+# bats test_tags=guest
+@test "spans in new code are seen, or the time without probes is stated" {
+    accounted() {
+        "$TIDEMARK" gc -f json -o "$OUT" --span "nap=$1,return" -- "${@:2}" >"$TMP/printed"
+        assert_jobs_accounted
+    }
+    accounted nap "$WORKLOADS/spans" 200 fork
+    accounted doze "$WORKLOADS/spans" 200 load
     # shellcheck disable=SC2016 # for the inner shell
-    start_tracer trace -f json --span sleep=libc.so:clock_nanosleep,return -- \
-        sh -c '"$0" 100000 >/dev/null; :' "$WORKLOADS/spans"
-    # It outlives the shell, which is all that tidemark ends.
-    defer kill -KILL -- "-$TRACER"
-    wait_until has_span
-    stop_tracer
-    assert_json "$OUT" 'of("op")[] | .name == "sleep" and .dur_ns >= 2e6'
+    accounted libc.so:clock_nanosleep sh -c '"$0" 1; "$0" 1; "$0" 200' "$WORKLOADS/spans"
+}
+
+@test "spans in a library that is named are complete when it is loaded late" {
+    for file in libspans.so "$WORKLOADS/libspans.so"; do
+        start_waiting "$WORKLOADS/spans" 5 wait load
+        start_tracer gc -f json -p "$PID" --span "nap=$file:doze,return"
+        go
+        wait_tracer
+        assert_json "$OUT" '(of("lost") | equals([])), (of("op") | length | equals(5))'
+    done
+}
+
+@test "a process that came and went while tidemark was stopped is not passed over" {
+    start_waiting "$WORKLOADS/spans" 5 wait fork
+    start_tracer trace -f json -p "$PID" --children --span nap=nap,return
+    kill -STOP "$TRACER"
+    go
+    kill -CONT "$TRACER"
+    wait_tracer
+    assert_json "$OUT" 'well_formed, (of("op") | equals([])), (of("lost") | any(.what == "spans" and .dur_ns > 1e7))'
+}
+
+@test "the time without probes is recorded, and stated in each format" {
+    "$TIDEMARK" record -o "$TMP/run.tmk" --span nap=nap,return -- "$WORKLOADS/spans" 5 fork >/dev/null
+    "$TIDEMARK" gc -r "$TMP/run.tmk" -f json >"$OUT"
+    local ts dur
+    read -r ts dur < <(query "$OUT" 'of("lost") | map(select(.what == "spans"))[0] | "\(.ts) \(.dur_ns)"')
+    "$TIDEMARK" gc -r "$TMP/run.tmk" -f csv | grep -Ex "lost,$ts,,,,,$dur,+spans,"
+    "$TIDEMARK" gc -r "$TMP/run.tmk" -f csv --summary | grep -Ex "lost,$ts,+$dur,spans"
+    "$TIDEMARK" gc -r "$TMP/run.tmk" | grep -Ex '\(lost an unknown number of spans in the [0-9.]+.?s before [0-9.]+\)'
 }
 
 @test "without the privilege to probe, the message names it" {

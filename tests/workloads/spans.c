@@ -1,12 +1,21 @@
 /*
- * spans COUNT [wait]: runs COUNT jobs, each between two USDT probes, in which nap() sleeps and
- * descend() calls itself. Each job prints the readings of its own clock just outside and just
- * inside the probes. With "wait" it prints "ready" and starts on a line of input.
+ * spans COUNT [wait] [fork] [load]: runs COUNT jobs, each between two USDT probes, in which nap()
+ * sleeps and descend() calls itself. Each job prints the readings of its own clock just outside and
+ * just inside the probes. With "wait" it prints "ready" and starts on a line of input. With "fork"
+ * a child does the jobs, and with "load" libspans.so does, where nap() is doze().
  */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/sdt.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
+
+#ifdef LIBRARY
+#define nap doze
+#endif
 
 #define PROBED __attribute__((noinline, used))
 
@@ -32,14 +41,9 @@ PROBED static void descend(void)
     depth--;
 }
 
-int main(int argc, char **argv)
+void run_jobs(long count)
 {
-    if (argc > 2) {
-        puts("ready");
-        fflush(stdout);
-        getchar();
-    }
-    for (long left = argc > 1 ? strtol(argv[1], NULL, 10) : 1; left > 0; left--) {
+    while (count-- > 0) {
         long long before = now_ns();
 
         DTRACE_PROBE(demo, job__begin);
@@ -55,5 +59,25 @@ int main(int argc, char **argv)
         printf("{\"before\":%lld,\"began\":%lld,\"ended\":%lld,\"after\":%lld}\n", before, began,
                ended, now_ns());
     }
+}
+
+#ifndef LIBRARY
+int main(int argc, char **argv)
+{
+    void (*run)(long) = run_jobs;
+
+    for (int i = 2; i < argc; i++) {
+        if (!strcmp(argv[i], "wait")) {
+            puts("ready");
+            fflush(stdout);
+            getchar();
+        } else if (!strcmp(argv[i], "load")) {
+            run = (void (*)(long))dlsym(dlopen("libspans.so", RTLD_NOW), "run_jobs");
+        } else if (fork()) {
+            return wait(NULL) < 0;
+        }
+    }
+    run(argc > 1 ? strtol(argv[1], NULL, 10) : 1);
     return 0;
 }
+#endif

@@ -1,9 +1,7 @@
 /* tidemark gc: what each JVM pause, GC phase and span cost. */
-#include <stdio.h>
-
 #include "cli/command.h"
 #include "cli/op_flags.h"
-#include "formats/op_fields.h"
+#include "formats/op_csv.h"
 #include "formats/op_text.h"
 #include "formats/op_totals.h"
 
@@ -19,6 +17,7 @@ static i64 min_duration_ns;
 struct gc {
     struct op_summary *summary;
     struct moment moment;
+    struct op_csv csv;
     i64 ops;
     i64 rows;
     i64 first_ts; /* when the earliest operation began */
@@ -39,7 +38,7 @@ static void write_op(struct gc *gc, struct out *out, const struct run *run,
         op_write_json(out, run_time(run, event->ts), op);
     } else if (request.format == CSV) {
         op_values(op, values);
-        csv_row(out, "op", run_time(run, event->ts), op_fields, values, OP_FIELD_COUNT);
+        op_csv_row(&gc->csv, out, "op", run_time(run, event->ts), values);
     } else {
         if (!gc->rows++)
             op_text_header(out, run);
@@ -61,7 +60,7 @@ static void write_end(struct gc *gc, struct out *out, const struct run *run,
                        op_flags_log_alone() ? event->ts - gc->first_ts : event->end.dur_ns,
                        gc->summary);
     } else if (summary_only) {
-        op_totals_csv(out, ts, gc->summary);
+        op_totals_csv(&gc->csv, out, ts, gc->summary);
     }
     if (!gc->ops && request.source.recording && !(run->has & WANT_OPS))
         log_note("%s was recorded without operations: give record a filter that selects the JVM, "
@@ -69,16 +68,21 @@ static void write_end(struct gc *gc, struct out *out, const struct run *run,
                  request.source.recording);
 }
 
-static void write_lost(struct out *out, const struct event *event)
+static void write_lost(struct gc *gc, struct out *out, const struct run *run,
+                       const struct event *event)
 {
-    char count[24] = "some";
-
-    if (event->lost.count != UNMEASURED)
-        snprintf(count, sizeof(count), "%lld", event->lost.count);
     if (request.format == CSV)
-        log_note("lost %s %s", count, event->lost.what);
+        op_csv_lost(&gc->csv, out, run_time(run, event->ts), event);
     else if (request.format == TEXT)
-        out_printf(out, "(lost %s %s)\n", count, event->lost.what);
+        op_text_lost(out, run, &gc->moment, event);
+}
+
+static void begin_csv(struct gc *gc, struct out *out)
+{
+    if (summary_only)
+        op_totals_csv_begin(&gc->csv, out);
+    else
+        op_csv_begin(&gc->csv, out, op_fields, OP_FIELD_COUNT);
 }
 
 static int handle(void *context, struct out *out, struct source *source, const struct event *event)
@@ -88,9 +92,9 @@ static int handle(void *context, struct out *out, struct source *source, const s
     else if (event->type == EVENT_END)
         write_end(context, out, source->run, event);
     else if (event->type == EVENT_LOST)
-        write_lost(out, event);
-    else if (event->type == EVENT_START && request.format == CSV && !summary_only)
-        csv_header(out, op_fields, OP_FIELD_COUNT);
+        write_lost(context, out, source->run, event);
+    else if (event->type == EVENT_START && request.format == CSV)
+        begin_csv(context, out);
     if (request.format == JSON)
         json_envelope(out, source->run, event);
     return 0;

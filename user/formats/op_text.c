@@ -116,3 +116,16 @@ void op_text_row(struct out *out, const struct run *run, struct moment *moment, 
     }
     out_char(out, '\n');
 }
+
+void op_text_lost(struct out *out, const struct run *run, struct moment *moment,
+                  const struct event *event)
+{
+    if (event->lost.count == UNMEASURED)
+        out_string(out, "(lost an unknown number of ");
+    else
+        out_printf(out, "(lost %lld ", event->lost.count);
+    escape_terminal(out, event->lost.what);
+    if (event->lost.dur_ns > 0)
+        out_printf(out, " in the %s", text_duration(event->lost.dur_ns).text);
+    out_printf(out, " before %s)\n", moment_text(moment, run, event->ts));
+}

@@ -10,6 +10,8 @@
 void op_text_header(struct out *out, const struct run *run);
 void op_text_row(struct out *out, const struct run *run, struct moment *moment, i64 ts,
                  const struct op *op);
+void op_text_lost(struct out *out, const struct run *run, struct moment *moment,
+                  const struct event *event);
 
 /* "safepoint", "pause", "concurrent" or "span". */
 const char *op_text_kind(const struct op *op);

@@ -60,16 +60,20 @@ void op_totals_json(struct out *out, i64 ts, struct op_summary *summary)
     }
 }
 
-void op_totals_csv(struct out *out, i64 ts, struct op_summary *summary)
+void op_totals_csv_begin(struct op_csv *csv, struct out *out)
+{
+    op_csv_begin(csv, out, fields, COUNT_OF(fields));
+}
+
+void op_totals_csv(const struct op_csv *csv, struct out *out, i64 ts, struct op_summary *summary)
 {
     size_t count;
     const struct op_total *const *totals = op_summary_totals(summary, &count);
 
-    csv_header(out, fields, COUNT_OF(fields));
     for (size_t i = 0; i < count; i++) {
         struct values values = values_of(totals[i], op_kind_name(totals[i]->sum.kind));
 
-        csv_row(out, "summary", ts, fields, values.of, COUNT_OF(fields));
+        op_csv_row(csv, out, "summary", ts, values.of);
     }
 }
 

@@ -1,49 +1,56 @@
 #include "jvm/ops/binary.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/map.h"
+#include "stacks/files.h"
 
 #define NT_STAPSDT 3
 
-bool binary_open(struct binary *binary, const char *path)
+bool binary_open(struct binary *binary, int handle)
 {
-    /* The path may be a container's choice, so nothing but a regular file is really opened. */
-    int handle = open(path, O_PATH | O_CLOEXEC);
-
-    *binary = (struct binary){.fd = -1};
-    if (handle < 0)
+    if (!elf_file_open(&binary->file, handle_open(handle)))
         return false;
-    snprintf(binary->path, sizeof(binary->path), "/proc/self/fd/%d", handle);
-    if (!fstat(handle, &binary->status) && S_ISREG(binary->status.st_mode))
-        binary->fd = open(binary->path, O_RDONLY | O_CLOEXEC);
-    close(handle);
-    if (binary->fd < 0)
-        return false;
-    snprintf(binary->path, sizeof(binary->path), "/proc/self/fd/%d", binary->fd);
-    elf_version(EV_CURRENT);
-    binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
-    if (elf_kind(binary->elf) == ELF_K_ELF)
-        return true;
-    binary_close(binary);
-    return false;
+    fstat(binary->file.fd, &binary->status);
+    snprintf(binary->path, sizeof(binary->path), "/proc/self/fd/%d", binary->file.fd);
+    return true;
 }
 
 void binary_close(struct binary *binary)
 {
-    elf_end(binary->elf);
-    close(binary->fd);
+    elf_file_close(&binary->file);
+}
+
+int binary_handle(i32 pid, const char *path)
+{
+    char link[32];
+
+    if (!pid)
+        return open(path, O_PATH | O_CLOEXEC);
+    snprintf(link, sizeof(link), "/proc/%d/root", pid);
+
+    int root = open(link, O_PATH | O_CLOEXEC);
+    int handle = handle_in_root(root, path);
+
+    handle_close(root);
+    return handle;
+}
+
+u64 binary_key(const struct binary *binary)
+{
+    const struct stat *status = &binary->status;
+    const u64 facts[] = {status->st_dev, status->st_ino, status->st_size, status->st_ctim.tv_sec,
+                         status->st_ctim.tv_nsec};
+
+    return hash_bytes(facts, sizeof(facts));
 }
 
 static void search_table(Elf *elf, Elf_Scn *section, size_t strings, const char *const *names,
                          struct symbol *symbols, size_t count)
 {
-    Elf_Data *table = elf_getdata(section, NULL);
+    Elf_Data *table = elf_section_data(section);
     GElf_Sym entry;
 
     for (int index = 0; table && gelf_getsym(table, index, &entry); index++) {
@@ -63,10 +70,10 @@ void binary_symbols(const struct binary *binary, const char *const *names, struc
     GElf_Shdr header;
 
     memset(symbols, 0, count * sizeof(*symbols));
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->file.elf, section));) {
         if (gelf_getshdr(section, &header) &&
             (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            search_table(binary->elf, section, header.sh_link, names, symbols, count);
+            search_table(binary->file.elf, section, header.sh_link, names, symbols, count);
     }
 }
 
@@ -74,7 +81,7 @@ u64 binary_offset(const struct binary *binary, u64 address)
 {
     GElf_Phdr segment;
 
-    for (int i = 0; address && gelf_getphdr(binary->elf, i, &segment); i++) {
+    for (int i = 0; address && gelf_getphdr(binary->file.elf, i, &segment); i++) {
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
             return address - segment.p_vaddr + segment.p_offset;
     }
@@ -109,62 +116,9 @@ const char *binary_probe(const struct binary *binary, const char *provider, cons
     const char *found = NULL;
     GElf_Shdr header;
 
-    for (Elf_Scn *section = NULL; !found && (section = elf_nextscn(binary->elf, section));) {
+    for (Elf_Scn *section = NULL; !found && (section = elf_nextscn(binary->file.elf, section));) {
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
-            found = search_notes(elf_getdata(section, NULL), provider, name);
+            found = search_notes(elf_section_data(section), provider, name);
     }
     return found;
-}
-
-/* map_files takes more privilege than the process's root does. */
-static char *path_to(i32 pid, const char *range, const char *name)
-{
-    char *end;
-    u64 from = strtoull(range, &end, 16);
-    char *path = xasprintf("/proc/%d/map_files/%llx-%llx", pid, from, strtoull(end + 1, NULL, 16));
-    struct stat status;
-
-    if (!stat(path, &status))
-        return path;
-    free(path);
-    return xasprintf("/proc/%d/root%s", pid, name);
-}
-
-/* CAP_PERFMON may show a process's maps, but not its files. */
-static bool may_look_into(i32 pid)
-{
-    char root[32];
-    struct stat status;
-
-    snprintf(root, sizeof(root), "/proc/%d/root", pid);
-    return !stat(root, &status) || errno != EACCES;
-}
-
-bool binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, const char *path),
-                        void *context)
-{
-    char *maps = xasprintf("/proc/%d/maps", pid);
-    FILE *file = fopen(maps, "re");
-    bool allowed = may_look_into(pid);
-    char *line = NULL;
-    size_t size = 0;
-    bool more = file && allowed;
-
-    while (more && getline(&line, &size, file) > 0) {
-        char *name = strchr(line, '/');
-
-        if (!name || strchr(line, ' ')[3] != 'x')
-            continue;
-        name[strcspn(name, "\n")] = '\0';
-
-        char *path = path_to(pid, line, name);
-
-        more = each(context, name, path);
-        free(path);
-    }
-    if (file)
-        fclose(file);
-    free(line);
-    free(maps);
-    return allowed;
 }

@@ -1,21 +1,25 @@
 /* An ELF file that probes can go on. */
 #pragma once
 
-#include <libelf.h>
 #include <sys/stat.h>
 
-#include "types.h"
+#include "stacks/elf_file.h"
 
 struct binary {
-    int fd;
-    Elf *elf;
+    struct elf_file file;
     struct stat status;
     char path[32]; /* names the open file, whatever happens to the name that it was opened by */
 };
 
-/* False if it is missing or is no ELF file. */
-bool binary_open(struct binary *binary, const char *path);
+/* Takes a handle (stacks/files.h), which may be -1. False if it is no ELF file of this machine. */
+bool binary_open(struct binary *binary, int handle);
 void binary_close(struct binary *binary);
+
+/* The handle of a path as process `pid` sees it, or as we do if that is 0; or -1. */
+int binary_handle(i32 pid, const char *path);
+
+/* Tells files apart, and the versions of one. */
+u64 binary_key(const struct binary *binary);
 
 struct symbol {
     u64 address; /* 0: there is none */
@@ -32,11 +36,3 @@ u64 binary_offset(const struct binary *binary, u64 address);
 
 /* The provider of a USDT probe, valid while the file is open, or NULL. `provider` may be NULL. */
 const char *binary_probe(const struct binary *binary, const char *provider, const char *name);
-
-/*
- * Gives each file that a process has mapped as code, until `each` returns false. `name` is the
- * path that the process knows; `path` reaches the same file from here, even if it was deleted.
- * False if the process may not be looked into.
- */
-bool binary_each_mapped(i32 pid, bool (*each)(void *context, const char *name, const char *path),
-                        void *context);

@@ -29,7 +29,7 @@ static const char *const names[SYMBOLS] = {
 };
 
 struct file {
-    struct stat status;
+    u64 key;
     struct symbol symbols[SYMBOLS];
     int layout; /* its index in the map, or -1 */
 };
@@ -80,11 +80,8 @@ static int add_layout(struct jvm_files *files, const struct symbol *symbols)
 
 static const struct file *study(struct jvm_files *files, const struct binary *libjvm)
 {
-    const struct stat *status = &libjvm->status;
-
     vec_for_each (file, &files->known) {
-        if (file->status.st_dev == status->st_dev && file->status.st_ino == status->st_ino &&
-            file->status.st_ctime == status->st_ctime && file->status.st_size == status->st_size)
+        if (file->key == binary_key(libjvm))
             return file;
     }
     if (files->known.count == MAX_JVM_LAYOUTS)
@@ -92,7 +89,7 @@ static const struct file *study(struct jvm_files *files, const struct binary *li
 
     struct file *file = vec_add(&files->known);
 
-    file->status = *status;
+    file->key = binary_key(libjvm);
     binary_symbols(libjvm, names, file->symbols, SYMBOLS);
     file->layout = add_layout(files, file->symbols);
     return file;

@@ -2,11 +2,17 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-static void keep(struct links *links, struct bpf_link *link)
+#define MAX_HELPERS 4
+
+static void keep(struct links *links, link_list *list, struct bpf_link *link)
 {
     if (link)
-        *vec_add(&links->all) = link;
+        *vec_add(list) = link;
     else if (!links->error)
         links->error = errno;
 }
@@ -18,9 +24,10 @@ void links_add_function(struct links *links, const struct bpf_program *program,
     u64 offset = binary_offset(binary, address);
 
     errno = ENOEXEC;
-    keep(links, offset ? bpf_program__attach_uprobe_opts(program, links->pid, binary->path, offset,
-                                                         &options)
-                       : NULL);
+    keep(links, &links->functions,
+         offset
+             ? bpf_program__attach_uprobe_opts(program, links->pid, binary->path, offset, &options)
+             : NULL);
 }
 
 void links_add_probe(struct links *links, const struct bpf_program *program,
@@ -29,13 +36,57 @@ void links_add_probe(struct links *links, const struct bpf_program *program,
 {
     struct bpf_usdt_opts options = {sizeof(options), .usdt_cookie = cookie};
 
-    keep(links,
+    keep(links, &links->probes,
          bpf_program__attach_usdt(program, links->pid, binary->path, provider, name, &options));
 }
 
+int links_warm_up(void)
+{
+    struct perf_event_attr idle = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof(idle),
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .disabled = 1};
+
+    return (int)syscall(SYS_perf_event_open, &idle, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+void links_move(struct links *to, struct links *from)
+{
+    vec_append(&to->functions, from->functions.items, from->functions.count);
+    vec_append(&to->probes, from->probes.items, from->probes.count);
+    vec_free(&from->functions);
+    vec_free(&from->probes);
+}
+
+struct removal {
+    const link_list *list;
+    size_t next;
+};
+
+static void *remove_some(void *context)
+{
+    struct removal *removal = context;
+    size_t i;
+
+    while ((i = __atomic_fetch_add(&removal->next, 1, __ATOMIC_RELAXED)) < removal->list->count)
+        bpf_link__destroy(removal->list->items[i]);
+    return NULL;
+}
+
+/* libbpf keeps its books on USDT probes without a lock, so those stay with one thread. */
 void links_remove(struct links *links)
 {
-    while (links->all.count)
-        bpf_link__destroy(links->all.items[--links->all.count]);
-    vec_free(&links->all);
+    struct removal functions = {&links->functions};
+    pthread_t helpers[MAX_HELPERS];
+    size_t count = 0;
+
+    while (count < MAX_HELPERS && count < links->functions.count &&
+           !pthread_create(&helpers[count], NULL, remove_some, &functions))
+        count++;
+    remove_some(&(struct removal){&links->probes});
+    remove_some(&functions);
+    while (count)
+        pthread_join(helpers[--count], NULL);
+    vec_free(&links->functions);
+    vec_free(&links->probes);
 }

@@ -7,9 +7,12 @@
 struct bpf_link;
 struct bpf_program;
 
+typedef VEC(struct bpf_link *) link_list;
+
 struct links {
     i32 pid;
-    VEC(struct bpf_link *) all;
+    link_list functions;
+    link_list probes;
     int error; /* the errno of the first that the kernel refused */
 };
 
@@ -23,5 +26,14 @@ void links_add_probe(struct links *links, const struct bpf_program *program,
                      const struct binary *binary, const char *provider, const char *name,
                      u64 cookie);
 
-/* The kernel takes tens of milliseconds over each. */
+/*
+ * The kernel sleeps for about 10 ms over the first perf event of any process, and a probe is one.
+ * Returns a descriptor that gets this done and keeps it so, or -1.
+ */
+int links_warm_up(void);
+
+/* Moves all of `from`'s to `to`, to be removed with them. */
+void links_move(struct links *to, struct links *from);
+
+/* The kernel takes over 0.1 s for each, half of which can pass side by side. */
 void links_remove(struct links *links);

@@ -1,5 +1,7 @@
 #include "jvm/ops/op_probe.h"
 
+#include <limits.h>
+
 #include "jvm/ops/pairing.h"
 #include "jvm/ops/roles.h"
 #include "jvm/ops/watcher.h"
@@ -8,6 +10,9 @@
 
 /* A JVM can be throttled for a whole period between the end of a pause and the news of it. */
 #define HOLD_NS (150 * MILLISECOND)
+
+/* libbpf takes one for each USDT probe on each process, and its own default is 256. */
+#define MAX_USDT_SPECS 8192
 
 struct process {
     i64 threads; /* that are selected */
@@ -21,7 +26,7 @@ struct op_probe {
 
     struct live *live;
     struct tidemark_bpf *bpf;
-    struct bpf_link *hints[3];
+    struct bpf_link *hints[4];
     struct watcher *watcher;
     struct pairing *pairing;
     struct map processes; /* by pid */
@@ -35,16 +40,20 @@ struct op_probe {
 static int configure(struct probe *probe, struct tidemark_bpf *bpf)
 {
     struct op_probe *self = (struct op_probe *)probe;
-    int err =
-        bpf_enable(bpf, "list_selected hint_exec hint_rename op_hints jvm_layouts on_safepoint "
-                        "on_safepoint_edge on_collection_edge on_safepoint_probe "
-                        "on_vm_operation on_pool_probe __bpf_usdt_specs "
-                        "__bpf_usdt_ip_to_spec_id");
+    int err = bpf_enable(
+        bpf, "list_selected hint_exec hint_rename op_hints code_sizes jvm_layouts on_safepoint "
+             "on_safepoint_edge on_collection_edge on_safepoint_probe "
+             "on_vm_operation on_pool_probe __bpf_usdt_specs "
+             "__bpf_usdt_ip_to_spec_id");
 
     bpf->rodata->hint_every_program = self->spans->count;
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(bpf->obj, "__bpf_usdt_specs"),
+                             MAX_USDT_SPECS);
+    if (!self->spans->count)
+        bpf_map__set_max_entries(bpf->maps.code_sizes, 1);
     if (err || !self->spans->count)
         return err;
-    return bpf_enable(bpf, "hint_fork on_span_function on_span_probe");
+    return bpf_enable(bpf, "hint_fork hint_code on_span_function on_span_probe");
 }
 
 static void inject_op(void *context, i64 ts, u64 thread, const struct op *op)
@@ -80,21 +89,26 @@ static bool is_worth_a_look(const struct op_probe *self, const char *comm, bool 
                      selection_excludes_some(selection) || self->config->control);
 }
 
-static void leave(struct op_probe *self, const struct identity *who, bool ended)
+static enum arrival arrival_of(const char *comm)
+{
+    return strcmp(comm, VM_THREAD) ? ARRIVAL_SEEN : ARRIVAL_JVM;
+}
+
+static void leave(struct op_probe *self, const struct identity *who, i64 ts, bool ended)
 {
     struct process *process = map_remove(&self->counted, who->id);
 
     if (!process || --process->threads)
         return;
     free(map_remove(&self->processes, who->pid));
-    watcher_remove(self->watcher, who->pid, ended);
+    watcher_remove(self->watcher, who->pid, ts, ended);
 }
 
 /* The hints tell of a process that is born, and PROGRAM is still tidemark before its exec. */
-static void enter(struct op_probe *self, const struct identity *who, bool born)
+static void enter(struct op_probe *self, const struct identity *who, i64 ts, bool born)
 {
     if (!who->selected || who->pid == NO_ID) {
-        leave(self, who, false);
+        leave(self, who, ts, false);
         return;
     }
 
@@ -110,7 +124,9 @@ static void enter(struct op_probe *self, const struct identity *who, bool born)
         process->threads++;
     }
     if (!born && is_worth_a_look(self, who->comm, first))
-        watcher_add(self->watcher, who->pid, !strcmp(who->comm, VM_THREAD));
+        watcher_add(self->watcher, who->pid, ts, arrival_of(who->comm));
+    else if (first && self->spans->count)
+        watcher_add(self->watcher, who->pid, ts, ARRIVAL_BORN);
 }
 
 static void observe(struct probe *probe, const struct event *event)
@@ -124,11 +140,12 @@ static void observe(struct probe *probe, const struct event *event)
 
     if (event->type == EVENT_EXIT) {
         pairing_forget(self->pairing, who->tid, event->ts);
-        leave(self, who, true);
+        leave(self, who, event->ts, true);
     } else if (event->type == EVENT_CHANGE || event->type == EVENT_EXEC) {
-        enter(self, event->next, false);
+        enter(self, event->next, event->ts, false);
     } else if (!map_get(&self->counted, who->id)) {
-        enter(self, who, event->type == EVENT_FORK || who->pid == live_program_pid(self->live));
+        enter(self, who, event->ts,
+              event->type == EVENT_FORK || who->pid == live_program_pid(self->live));
     }
 }
 
@@ -137,9 +154,9 @@ static bool spans_found(struct op_probe *self)
 {
     u64 points = watcher_findings(self->watcher).points;
 
-    for (u64 cookie = 0; cookie < 2 * self->spans->count; cookie++) {
+    for (u64 cookie = 0; cookie < span_point_count(self->spans); cookie++) {
         const struct span *span = &self->spans->items[cookie / 2];
-        const struct span_point *point = &span->points[cookie % 2];
+        const struct span_point *point = span_point_at(self->spans, cookie);
 
         if (points >> cookie & 1)
             continue;
@@ -164,7 +181,7 @@ static bool selection_is_closed(const struct source_config *config)
 static int attach_hints(struct op_probe *self)
 {
     struct bpf_program *programs[] = {self->bpf->progs.hint_exec, self->bpf->progs.hint_rename,
-                                      self->bpf->progs.hint_fork};
+                                      self->bpf->progs.hint_fork, self->bpf->progs.hint_code};
 
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         if (bpf_program__autoload(programs[i]) &&
@@ -181,7 +198,7 @@ static void add_listed(void *context, const void *record)
 
     if (thread->pid > 0 && thread->pid != live_program_pid(self->live) &&
         is_worth_a_look(self, thread->comm, thread->pid != self->last_listed))
-        watcher_add(self->watcher, thread->pid, !strcmp(thread->comm, VM_THREAD));
+        watcher_add(self->watcher, thread->pid, 0, arrival_of(thread->comm));
     self->last_listed = thread->pid;
 }
 
@@ -224,11 +241,22 @@ static void message(struct probe *probe, const void *bytes, size_t size)
     pairing_add(((struct op_probe *)probe)->pairing, bytes);
 }
 
+/* The timeline has not passed the last catching up, and ends at `limit`. */
+static void report_unobserved(struct op_probe *self, i64 limit)
+{
+    struct unobserved stretch = watcher_take_unobserved(self->watcher);
+    i64 ts = min_i64(max_i64(stretch.to, self->caught_up), limit);
+
+    if (stretch.to && stretch.from < ts)
+        inject_loss(self, "spans", ts, UNMEASURED, ts - stretch.from);
+}
+
 static i64 catch_up(struct probe *probe, i64 ts)
 {
     struct op_probe *self = (struct op_probe *)probe;
     u64 losses = __atomic_load_n(&self->bpf->bss->op_losses, __ATOMIC_RELAXED);
 
+    report_unobserved(self, self->finished ? ts : LLONG_MAX);
     if (losses != self->losses)
         inject_loss(self, "probe hits", ts, (i64)(losses - self->losses),
                     self->caught_up ? ts - self->caught_up : UNMEASURED);
@@ -243,8 +271,8 @@ static void finish(struct probe *probe, i64 ts)
     i64 unfinished = pairing_unfinished(self->pairing);
 
     self->finished = true;
-    catch_up(probe, ts);
     watcher_stop(self->watcher);
+    catch_up(probe, ts);
     if (watcher_findings(self->watcher).refused)
         return;
     if (spans_found(self) && unfinished)

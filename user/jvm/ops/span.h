@@ -22,5 +22,16 @@ struct span {
 
 typedef VEC(struct span) span_list;
 
+/* A point's cookie is its number among those of all spans, and its bit in a set of them. */
+INLINE u64 span_point_count(const span_list *spans)
+{
+    return 2 * spans->count;
+}
+
+INLINE const struct span_point *span_point_at(const span_list *spans, u64 cookie)
+{
+    return &spans->items[cookie / 2].points[cookie % 2];
+}
+
 /* Returns 0 or BAD_USAGE. */
 int span_parse(span_list *spans, const char *text);

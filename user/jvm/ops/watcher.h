@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "jvm/ops/span.h"
+#include "jvm/ops/target.h"
 
 struct tidemark_bpf;
 struct watcher;
@@ -13,24 +13,35 @@ struct watcher;
 /* `spans` must outlive it. */
 struct watcher *watcher_new(struct tidemark_bpf *bpf, const span_list *spans);
 
-/* Removes the probes. Accepts NULL. */
+/* Waits until the probes are gone. Accepts NULL. */
 void watcher_free(struct watcher *watcher);
 
 /* Before the start: a process that is about to exec `program`, a name as execvp() takes it. */
 void watcher_expect(struct watcher *watcher, i32 pid, const char *program);
 
-/* A process is selected, or no longer is. Without `is_jvm` it may still be one. */
-void watcher_add(struct watcher *watcher, i32 pid, bool is_jvm);
-void watcher_remove(struct watcher *watcher, i32 pid, bool ended);
+enum arrival {
+    ARRIVAL_BORN, /* the hints tell of it, unless they are lost */
+    ARRIVAL_SEEN, /* it may be a JVM */
+    ARRIVAL_JVM,
+};
+
+/* A process has been selected since `ts`, which is 0 before the start; or it no longer is. */
+void watcher_add(struct watcher *watcher, i32 pid, i64 ts, enum arrival arrival);
+void watcher_remove(struct watcher *watcher, i32 pid, i64 ts, bool ended);
 
 /* Probes what it has been told of so far, and goes on in its thread. Returns 0 or FAILED. */
 int watcher_start(struct watcher *watcher);
+
+/* Settles the findings. The thread goes on to remove the probes. */
 void watcher_stop(struct watcher *watcher);
 
 struct watcher_findings {
     i64 jvms;
-    u64 points;   /* of spans: bit span_cookie() */
+    u64 points;   /* of spans, in any process */
     bool refused; /* the kernel refused a probe, and the user has been told */
 };
 
 struct watcher_findings watcher_findings(struct watcher *watcher);
+
+/* One stretch that holds all that has gone unobserved since the last call. */
+struct unobserved watcher_take_unobserved(struct watcher *watcher);
