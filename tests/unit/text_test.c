@@ -3,9 +3,11 @@
 
 #include <locale.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/parse.h"
 #include "formats/escape.h"
+#include "formats/moment.h"
 #include "live/control_line.h"
 #include "unit.h"
 #include "views/cgroup_names.h"
@@ -125,6 +127,27 @@ static void integers_print_as_printf_has_them(void **state)
     }
 }
 
+static void times_print_as_date_has_them(void **state)
+{
+    const i64 ns = 1772373787 * SECOND + 999600123;
+    struct run run = {.clock = CLOCK_NAME_RELATIVE, .origin_ts = 5 * SECOND};
+    struct moment moment = {0};
+
+    setenv("TZ", "EAST-5:30", 1);
+    tzset();
+    assert_string_equal(text_time(ns, TIME_WITH_DATE, 6).text, "2026-03-01 19:33:07.999600");
+    assert_string_equal(text_time(ns, TIME_OF_DAY, time_decimals(SECOND)).text, "19:33:07");
+    assert_string_equal(text_time(ns, TIME_OF_DAY, time_decimals(SECOND / 2)).text, "19:33:07.999");
+    assert_string_equal(text_time(ns, TIME_SECONDS, 9).text, "1772373787.999600123");
+    for (i64 us = -2100000; us < 2100000; us += 49999) {
+        char expected[32];
+
+        snprintf(expected, sizeof(expected), "%.6f", (double)us / 1e6);
+        assert_string_equal(moment_text(&moment, &run, run.origin_ts + us * MICROSECOND), expected);
+        assert_int_equal(moment.length, strlen(expected));
+    }
+}
+
 static void durations_are_read_as_typed(void **state)
 {
     static const char *const bad[] = {"",    "s",    "1x",   "1,5s",  "nan",
@@ -189,6 +212,7 @@ int main(void)
         cmocka_unit_test(wide_characters_take_two_columns),
         cmocka_unit_test(numbers_have_three_figures),
         cmocka_unit_test(integers_print_as_printf_has_them),
+        cmocka_unit_test(times_print_as_date_has_them),
         cmocka_unit_test(durations_are_read_as_typed),
         cmocka_unit_test(control_lines_are_read_as_saved),
         cmocka_unit_test(cgroup_paths_name_their_owners),

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/digits.h"
 #include "base/stop.h"
 
 /* In place of an errno, once the user has been told. */
@@ -154,34 +155,22 @@ bool out_has_colour(const struct out *out)
 
 void out_integer(struct out *out, i64 value)
 {
-    enum {
-        LONGEST = 20
-    };
-    char digits[2 * LONGEST];
-    char *end = digits + LONGEST;
-    char *first = end;
-    u64 rest = value < 0 ? -(u64)value : (u64)value;
+    char *start = out_room(out, INTEGER_LENGTH);
 
-    /* Two digits to each long division, which is what the loop waits for. */
-    for (; rest >= 100; rest /= 100) {
-        u32 pair = rest % 100;
-
-        *--first = (char)('0' + pair % 10);
-        *--first = (char)('0' + pair / 10);
-    }
-    *--first = (char)('0' + rest % 10);
-    if (rest >= 10)
-        *--first = (char)('0' + rest / 10);
-    if (value < 0)
-        *--first = '-';
-    memcpy(out_room(out, LONGEST), first, LONGEST);
-    out->used += end - first;
+    out->used += digits_of_integer(start, value) - start;
 }
 
 void out_repeat(struct out *out, char c, int count)
 {
-    for (; count > 0; count--)
-        out_char(out, c);
+    /* A piece of fixed size is one store, and most runs are short. */
+    enum {
+        PIECE = 16
+    };
+
+    for (; count > 0; count -= PIECE) {
+        memset(out_room(out, PIECE), c, PIECE);
+        out->used += min_i64(count, PIECE);
+    }
 }
 
 void out_printf(struct out *out, const char *format, ...)

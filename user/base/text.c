@@ -2,7 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <wchar.h>
+
+#include "base/digits.h"
 
 int utf8_decode(const char *text, u32 *code)
 {
@@ -62,6 +65,14 @@ int text_printable(char *buffer, size_t size, const char *text, int columns)
     size_t used = 0;
     int taken = 0;
 
+    /* Nearly all text is ASCII, and fits. */
+    while (text[used] >= ' ' && text[used] < 0x7f)
+        used++;
+    if (!text[used] && used < size && (i64)used <= columns) {
+        memcpy(buffer, text, used + 1);
+        return (int)used;
+    }
+    used = 0;
     while (*text && columns > 0 && size > 1) {
         struct glyph glyph = text_glyph(text);
 
@@ -83,20 +94,17 @@ int text_printable(char *buffer, size_t size, const char *text, int columns)
 }
 
 struct unit {
-    const char *name;
+    char name[3];
     u64 size;
     u64 below; /* the first value that the next unit takes, allowing for rounding */
 };
 
-/* Digits are placed by hand: printf's %f would be most of the cost of a text timeline. */
 static struct short_text in_units(i64 value, const struct unit *unit)
 {
     struct short_text result = {"-"};
     u64 size = value < 0 ? -(u64)value : (u64)value;
     char *at = result.text + (value < 0);
-    char digits[20];
     int decimals = 0;
-    int count = 0;
 
     if (value == UNMEASURED)
         return result;
@@ -107,16 +115,20 @@ static struct short_text in_units(i64 value, const struct unit *unit)
 
     u64 step = unit->size;
 
-    for (; step > 1 && decimals < 2 && (size + step / 20) / (step / 10) < 1000; step /= 10)
+    /* Another decimal, for as long as rounding to it leaves three figures. */
+    for (; step > 1 && decimals < 2 && size + step / 20 < step * 100; step /= 10)
         decimals++;
-    for (u64 rounded = (size + step / 2) / step; rounded || count <= decimals; rounded /= 10)
-        digits[count++] = (char)('0' + rounded % 10);
-    while (count--) {
-        *at++ = digits[count];
-        if (decimals && count == decimals)
-            *at++ = '.';
+
+    u64 rounded = (size + step / 2) / step;
+
+    at = digits_of_integer(at, (i64)(decimals == 2 ? rounded / 100
+                                     : decimals    ? rounded / 10
+                                                   : rounded));
+    if (decimals) {
+        *at++ = '.';
+        at = digits_exactly(at, rounded, decimals);
     }
-    memcpy(at, unit->name, strlen(unit->name) + 1);
+    memcpy(at, unit->name, sizeof(unit->name));
     return result;
 }
 
@@ -145,4 +157,27 @@ struct short_text text_count(i64 count)
     };
 
     return in_units(count, units);
+}
+
+struct time_text text_time(i64 ns, enum time_style style, int decimals)
+{
+    struct time_text result = {"-"};
+    u64 size = ns < 0 ? -(u64)ns : (u64)ns;
+    time_t seconds = (time_t)(size / SECOND);
+    char *at = result.text;
+    struct tm local;
+
+    if (style != TIME_SECONDS && ns >= 0 && localtime_r(&seconds, &local))
+        at += strftime(at, sizeof(result.text), style == TIME_WITH_DATE ? "%F %T" : "%T", &local);
+    else
+        at = digits_of_integer(at + (ns < 0), seconds);
+    *at = '.';
+    digits_exactly(at + 1, size % SECOND, 9);
+    at[decimals ? decimals + 1 : 0] = '\0';
+    return result;
+}
+
+int time_decimals(i64 step_ns)
+{
+    return step_ns <= 0 || step_ns >= SECOND ? 0 : step_ns >= MILLISECOND ? 3 : 6;
 }

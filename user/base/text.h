@@ -30,3 +30,18 @@ struct short_text text_duration(i64 ns);
 
 /* "9999", "12.3k", "4.56M". UNMEASURED gives "-". */
 struct short_text text_count(i64 count);
+
+enum time_style {
+    TIME_SECONDS,   /* "12345.678" */
+    TIME_OF_DAY,    /* of a realtime, in the local zone: "14:03:07.678" */
+    TIME_WITH_DATE, /* "2026-03-01 14:03:07.678" */
+};
+
+/* A point in time, cut after at most 9 decimals. */
+struct time_text {
+    char text[40];
+};
+struct time_text text_time(i64 ns, enum time_style style, int decimals);
+
+/* The decimals that tell apart times which are this far from each other; 0 for a step of 0. */
+int time_decimals(i64 step_ns);

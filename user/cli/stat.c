@@ -128,7 +128,7 @@ static int handle(void *context, struct out *out, struct source *source, const s
         .fields = &stat->fields,
         .limited = flag_given("limit"),
         .histograms = options.histograms,
-        .repeats = request.source.interval_ns,
+        .interval_ns = request.source.interval_ns,
     };
 
     if (event->type == EVENT_REPORT) {

@@ -5,7 +5,7 @@
 /* The version of the JSON records. It changes when a field changes its meaning. */
 #define SCHEMA 1
 
-static void write_number(struct out *out, enum field_type type, i64 number)
+INLINE void write_number(struct out *out, enum field_type type, i64 number)
 {
     if (type == FIELD_FLAG)
         out_string(out, number ? "true" : "false");
@@ -22,7 +22,9 @@ void json_name(struct out *out, const char *name)
 
     *at++ = ',';
     *at++ = '"';
-    at = mempcpy(at, name, strnlen(name, FIELD_NAME_MAX));
+    /* Names are too short to repay two calls into libc. */
+    for (int i = 0; i < FIELD_NAME_MAX && name[i]; i++)
+        *at++ = name[i];
     *at++ = '"';
     *at++ = ':';
     out->used += at - start;
@@ -85,16 +87,25 @@ void csv_header(struct out *out, const struct field *fields, size_t count)
 void csv_row(struct out *out, const char *type, i64 ts, const struct field *fields,
              const union value *values, size_t count)
 {
+    size_t commas = 0;
+
     out_string(out, type);
     out_char(out, ',');
     out_integer(out, ts);
+    /* Most cells of a timeline are empty, so commas are written in runs. */
     for (size_t i = 0; i < count; i++) {
-        out_char(out, ',');
-        if (fields[i].type == FIELD_TEXT)
+        bool is_text = fields[i].type == FIELD_TEXT;
+
+        if (is_text ? !values[i].text : values[i].number == UNMEASURED)
+            continue;
+        out_repeat(out, ',', (int)(i + 1 - commas));
+        commas = i + 1;
+        if (is_text)
             escape_csv(out, values[i].text);
-        else if (values[i].number != UNMEASURED)
+        else
             write_number(out, fields[i].type, values[i].number);
     }
+    out_repeat(out, ',', (int)(count - commas));
     out_char(out, '\n');
 }
 

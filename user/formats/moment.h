@@ -1,15 +1,14 @@
 /* A time as a person looks for it in a log. */
 #pragma once
 
+#include "base/text.h"
 #include "records/event.h"
 
 /* All zeros is ready. It keeps the text of the last whole second, which is the slow part. */
 struct moment {
     i64 second;
-    bool negative;
-    int whole; /* the length of the text before the fraction */
     int length;
-    char text[48];
+    char text[sizeof(struct time_text)];
 };
 
 /* Seconds on the run's clock, or the local date and time on the realtime one; to a microsecond. */

@@ -1,50 +1,52 @@
 #include "formats/proto.h"
 
-#include <pb_encode.h>
-
 #include "base/text.h"
 
 #define VARINT_SIZE 10
 #define ONE_BYTE_LIMIT 0x80
+
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_BYTES = 2,
+};
 
 void proto_append(proto *message, const void *bytes, size_t size)
 {
     vec_append(message, bytes, size);
 }
 
-static size_t encode_varint(u8 *to, u64 value)
+static u8 *encode_varint(u8 *to, u64 value)
 {
-    pb_ostream_t stream = pb_ostream_from_buffer(to, VARINT_SIZE);
-
-    pb_encode_varint(&stream, value);
-    return stream.bytes_written;
+    for (; value >= ONE_BYTE_LIMIT; value >>= 7)
+        *to++ = (u8)value | ONE_BYTE_LIMIT;
+    *to++ = (u8)value;
+    return to;
 }
 
 void proto_item(proto *message, i64 value)
 {
     vec_reserve(message, message->count + VARINT_SIZE);
-    /* Most tags and lengths are their own encoding, and the library's stream costs more. */
-    if ((u64)value < ONE_BYTE_LIMIT)
-        message->items[message->count++] = (u8)value;
-    else
-        message->count += encode_varint(message->items + message->count, (u64)value);
+    message->count = encode_varint(message->items + message->count, value) - message->items;
 }
 
-static void put_tag(proto *message, u32 field, pb_wire_type_t type)
+/* A field's tag, and its value or length. */
+static void put_head(proto *message, u32 field, enum wire_type type, u64 value)
 {
-    proto_item(message, (i64)field << 3 | type);
+    vec_reserve(message, message->count + VARINT_SIZE + VARINT_SIZE);
+
+    u8 *at = encode_varint(message->items + message->count, (u64)field << 3 | type);
+
+    message->count = encode_varint(at, value) - message->items;
 }
 
 void proto_number(proto *message, u32 field, i64 value)
 {
-    put_tag(message, field, PB_WT_VARINT);
-    proto_item(message, value);
+    put_head(message, field, WIRE_VARINT, value);
 }
 
 void proto_bytes(proto *message, u32 field, const void *bytes, size_t size)
 {
-    put_tag(message, field, PB_WT_STRING);
-    proto_item(message, (i64)size);
+    put_head(message, field, WIRE_BYTES, size);
     proto_append(message, bytes, size);
 }
 
@@ -71,8 +73,7 @@ void proto_text(proto *message, u32 field, const char *text)
 /* One byte is kept for the length. A body that needs more is moved up when it ends. */
 size_t proto_begin(proto *message, u32 field)
 {
-    put_tag(message, field, PB_WT_STRING);
-    proto_item(message, 0);
+    put_head(message, field, WIRE_BYTES, 0);
     return message->count;
 }
 
@@ -86,7 +87,7 @@ void proto_end(proto *message, size_t begun)
         message->items[begun - 1] = (u8)size;
         return;
     }
-    extra = encode_varint(length, size) - 1;
+    extra = encode_varint(length, size) - length - 1;
     vec_reserve(message, message->count + extra);
     memmove(message->items + begun + extra, message->items + begun, size);
     memcpy(message->items + begun - 1, length, extra + 1);

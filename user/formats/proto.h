@@ -1,4 +1,4 @@
-/* Writing protobuf messages field by field, on nanopb's encoder and with no generated code. */
+/* Writing protobuf messages field by field, with no generated code. */
 #pragma once
 
 #include "base/alloc.h"

@@ -13,7 +13,7 @@ struct stat_page {
     size_t shown; /* the first rows, which are to be written */
     bool limited; /* the user chose `shown` */
     bool histograms;
-    bool repeats; /* more reports will follow */
+    i64 interval_ns; /* 0 when no report will follow */
 };
 
 /* Each is given every event. */

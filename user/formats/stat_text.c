@@ -1,6 +1,5 @@
 /* `stat` for people: a table for each report, and the histograms of --hist. */
 #include <sys/ioctl.h>
-#include <time.h>
 
 #include "base/text.h"
 #include "formats/escape.h"
@@ -23,15 +22,14 @@ static size_t rows_that_fit(struct out *out, const struct stat_page *page)
     return min_i64((i64)page->shown, max_i64(size.ws_row - FRAME_LINES, FEWEST_ROWS));
 }
 
-static void write_time(struct out *out, const struct run *run, i64 ts)
+static struct time_text heading_time(const struct stat_page *page, i64 ts)
 {
-    time_t seconds = (ts + run->realtime_offset_ns) / SECOND;
-    struct tm local;
+    const struct run *run = page->run;
+    int decimals = time_decimals(page->interval_ns);
 
     if (run->clock == CLOCK_NAME_BOOTTIME || run->clock == CLOCK_NAME_RELATIVE)
-        out_printf(out, "%.3f", (double)run_time(run, ts) / SECOND);
-    else if (localtime_r(&seconds, &local))
-        out_printf(out, "%02d:%02d:%02d", local.tm_hour, local.tm_min, local.tm_sec);
+        return text_time(run_time(run, ts), TIME_SECONDS, 3);
+    return text_time(ts + run->realtime_offset_ns, TIME_OF_DAY, decimals);
 }
 
 static void write_heading(struct out *out, const struct stat_page *page, i64 ts)
@@ -43,7 +41,7 @@ static void write_heading(struct out *out, const struct stat_page *page, i64 ts)
         for (int state = 0; state < STATE_COUNT; state++)
             sums[state] += report->usages[i].totals->ns[state];
     }
-    write_time(out, page->run, ts);
+    out_string(out, heading_time(page, ts).text);
     out_printf(out, "  in %s: ran %s, waited %s", text_duration(report->dur_ns).text,
                text_duration(sums[STATE_RUN]).text, text_duration(sums[STATE_WAIT]).text);
     if (sums[STATE_THROTTLED])
@@ -188,6 +186,6 @@ void stat_text(struct out *out, const struct stat_page *page, const struct event
         out_printf(out, "... and %zu more, left out; --limit 0 shows all\n", page->count - shown);
     if (page->histograms)
         write_histograms(out, page);
-    if (page->repeats)
+    if (page->interval_ns)
         out_char(out, '\n');
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/digits.h"
 #include "base/text.h"
 
 #define GAP 1
@@ -14,6 +15,7 @@
 
 struct cell {
     size_t offset; /* of its text */
+    int size;
     int columns;
     bool faint;
 };
@@ -59,25 +61,46 @@ static struct short_text number_text(enum field_type type, i64 number)
     else if (type == FIELD_FLAG)
         snprintf(result.text, sizeof(result.text), "%s", number ? "yes" : "no");
     else
-        snprintf(result.text, sizeof(result.text), "%lld", number);
+        *digits_of_integer(result.text, number) = '\0';
     return result;
 }
 
-static void add_cell(struct table *table, const char *text, bool faint)
+/* Room for the text of one more cell. */
+static char *cell_room(struct table *table)
 {
     vec_reserve(&table->text, table->text.count + CELL_SIZE);
+    return table->text.items + table->text.count;
+}
 
-    char *copy = table->text.items + table->text.count;
+static void close_cell(struct table *table, int size, int columns, bool faint)
+{
+    *vec_add(&table->cells) = (struct cell){table->text.count, size, columns, faint};
+    table->text.count += size + 1;
+}
+
+static void add_text(struct table *table, const char *text, bool faint)
+{
+    char *copy = cell_room(table);
     int columns = text_printable(copy, CELL_SIZE, text, INT_MAX);
 
-    *vec_add(&table->cells) = (struct cell){table->text.count, columns, faint};
-    table->text.count += strlen(copy) + 1;
+    close_cell(table, (int)strlen(copy), columns, faint);
+}
+
+static void add_number(struct table *table, enum field_type type, i64 number)
+{
+    struct short_text *text = (struct short_text *)cell_room(table);
+    int size = 0;
+
+    /* So soon after its bytes were stored, strlen()'s wide load would wait for them all. */
+    for (*text = number_text(type, number); text->text[size];)
+        size++;
+    close_cell(table, size, size, number == UNMEASURED || (!number && type != FIELD_ID));
 }
 
 static void add_titles(struct table *table)
 {
     for (size_t i = 0; i < table->count; i++)
-        add_cell(table, table->fields[i].title ? table->fields[i].title : "", false);
+        add_text(table, table->fields[i].title ? table->fields[i].title : "", false);
 }
 
 void table_add(struct table *table, const union value *values)
@@ -87,17 +110,12 @@ void table_add(struct table *table, const union value *values)
     for (size_t i = 0; i < table->count; i++) {
         const struct field *field = &table->fields[i];
 
-        if (!field->title) {
+        if (!field->title)
             *vec_add(&table->cells) = (struct cell){0};
-        } else if (field->type == FIELD_TEXT) {
-            add_cell(table, values[i].text ? values[i].text : "-", !values[i].text);
-        } else {
-            i64 number = values[i].number;
-            struct short_text text = number_text(field->type, number);
-
-            add_cell(table, text.text,
-                     number == UNMEASURED || (!number && field->type != FIELD_ID));
-        }
+        else if (field->type == FIELD_TEXT)
+            add_text(table, values[i].text ? values[i].text : "-", !values[i].text);
+        else
+            add_number(table, field->type, values[i].number);
     }
 }
 
@@ -145,6 +163,7 @@ static void write_line(const struct table *table, const struct cell *cells, stru
         const char *text = table->text.items + cells[i].offset;
         bool left = table->fields[i].type == FIELD_TEXT;
         int room = table->widths[i] - cells[i].columns;
+        size_t size = cells[i].size;
         char cut[CELL_SIZE];
 
         if (!table->widths[i])
@@ -152,12 +171,13 @@ static void write_line(const struct table *table, const struct cell *cells, stru
         if (room < 0) {
             room = table->widths[i] - text_printable(cut, sizeof(cut), text, table->widths[i]);
             text = cut;
+            size = strlen(cut);
         }
         out_repeat(out, ' ', padding + (left ? 0 : room));
         if (colour && cells[i].faint)
             out_printf(out, STYLE_FAINT "%s" STYLE_PLAIN, text);
         else
-            out_string(out, text);
+            out_bytes(out, text, size);
         padding = GAP + (left ? room : 0);
     }
 }

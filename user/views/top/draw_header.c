@@ -1,6 +1,5 @@
 /* The top of the screen: the time, a meter for each CPU, and the states of all threads. */
 #include <string.h>
-#include <time.h>
 
 #include "views/top/paint.h"
 #include "views/top/screen.h"
@@ -11,15 +10,15 @@
 static void draw_time(const struct screen *screen)
 {
     const struct run *run = screen->run;
-    time_t seconds = (screen->frame->ts + run->realtime_offset_ns) / SECOND;
-    char text[32] = "";
-    struct tm parts;
+    enum time_style style = screen->replay && COLS >= 100 ? TIME_WITH_DATE : TIME_OF_DAY;
+    i64 ts = screen->frame->ts;
 
-    if (localtime_r(&seconds, &parts))
-        strftime(text, sizeof(text), screen->replay && COLS >= 100 ? "%F %T" : "%T", &parts);
-    paintf(STYLE_PLAIN, "  %s", text);
+    paintf(STYLE_PLAIN, "  %s",
+           text_time(ts + run->realtime_offset_ns, style, screen->time_decimals).text);
     if (run->clock != CLOCK_NAME_REALTIME && (screen->replay || run->clock != CLOCK_NAME_MONOTONIC))
-        paintf(STYLE_FAINT, " (%.3f)", (double)run_time(run, screen->frame->ts) / SECOND);
+        paintf(STYLE_FAINT, " (%s)",
+               text_time(run_time(run, ts), TIME_SECONDS, (int)max_i64(screen->time_decimals, 3))
+                   .text);
 }
 
 static void draw_status(const struct screen *screen)

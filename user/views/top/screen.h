@@ -39,6 +39,7 @@ struct target {
 
 struct screen {
     const struct run *run;
+    int time_decimals;
     bool replay;
     bool ended; /* the recording has no more */
     bool paused;

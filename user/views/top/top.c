@@ -154,6 +154,7 @@ int top_run(struct source *source, const struct top_options *options)
     bool replay = !source->request_report;
     struct top top = {
         .screen = {.run = source->run,
+                   .time_decimals = time_decimals(options->interval_ns),
                    .replay = replay,
                    .paused = replay,
                    .query = {.only_awake = options->only_awake, .order = {COLUMN_BAR}}},

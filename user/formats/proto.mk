@@ -1,2 +1,0 @@
-LIBS += -lprotobuf-nanopb
-BUILD_PACKAGES += libnanopb-dev
