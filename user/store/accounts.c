@@ -3,6 +3,15 @@
 #include "records/thread_clock.h"
 #include "store/pieces.h"
 
+/*
+ * A switch reaches through a thread's account and totals to its histogram, and with many threads
+ * each step misses the cache. Switches wait in a batch, so that their misses can overlap.
+ */
+#define BATCH_SIZE 32
+
+/* Up to this many accounts stay in the second-level cache, and fetching ahead would only cost. */
+#define CACHED_THREADS 2048
+
 struct account {
     const struct thread *thread;
     struct life *life; /* NULL until it is first counted */
@@ -24,6 +33,8 @@ struct accounts {
     i64 interval_ts;
     u64 lives;
     VEC(struct account) by_index;
+    size_t batched;
+    struct event batch[BATCH_SIZE];
 };
 
 struct accounts *accounts_new(const struct threads *threads, struct ledger *ledger, unsigned want,
@@ -284,14 +295,65 @@ static void add_thread_event(struct accounts *accounts, const struct event *even
     }
 }
 
-void accounts_add(struct accounts *accounts, const struct event *event)
+INLINE void prefetch(const void *object, size_t size)
 {
-    if (event->type == EVENT_SWITCH) {
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch((const char *)object + at);
+}
+
+INLINE void prefetch_totals(struct accounts *accounts, const struct thread *thread)
+{
+    const struct totals *totals = thread ? account_of(accounts, thread)->totals : NULL;
+
+    if (totals)
+        prefetch(totals, sizeof(*totals));
+}
+
+INLINE void prefetch_waits(struct accounts *accounts, const struct thread *thread)
+{
+    const struct totals *totals = thread ? account_of(accounts, thread)->totals : NULL;
+
+    if (totals && totals->histograms[HISTOGRAM_WAIT])
+        prefetch(totals->histograms[HISTOGRAM_WAIT], 256);
+}
+
+static void count_batch(struct accounts *accounts)
+{
+    const struct event *end = accounts->batch + accounts->batched;
+
+    if (accounts->by_index.count > CACHED_THREADS) {
+        for (const struct event *event = accounts->batch; event < end; event++) {
+            if (event->thread)
+                prefetch(account_of(accounts, event->thread), sizeof(struct account));
+            if (event->sw.next)
+                prefetch(account_of(accounts, event->sw.next), sizeof(struct account));
+        }
+        for (const struct event *event = accounts->batch; event < end; event++) {
+            prefetch_totals(accounts, event->thread);
+            prefetch_totals(accounts, event->sw.next);
+        }
+        for (const struct event *event = accounts->batch; event < end; event++)
+            prefetch_waits(accounts, event->sw.next);
+    }
+    for (const struct event *event = accounts->batch; event < end; event++) {
         if (event->thread)
             switch_out(accounts, event);
         if (event->sw.next)
             switch_in(accounts, event);
-    } else if (event->type == EVENT_GAP && !threads_in_gap(accounts->threads)) {
+    }
+    accounts->batched = 0;
+}
+
+void accounts_add(struct accounts *accounts, const struct event *event)
+{
+    if (event->type == EVENT_SWITCH) {
+        accounts->batch[accounts->batched++] = *event;
+        if (accounts->batched == BATCH_SIZE)
+            count_batch(accounts);
+        return;
+    }
+    count_batch(accounts);
+    if (event->type == EVENT_GAP && !threads_in_gap(accounts->threads)) {
         vec_for_each (account, &accounts->by_index)
             suspend(accounts, account, event->ts);
     } else if (event->thread) {
@@ -325,6 +387,7 @@ size_t accounts_cut(struct accounts *accounts, i64 ts)
 {
     size_t pieces = 0;
 
+    count_batch(accounts);
     vec_for_each (account, &accounts->by_index)
         if (account->life)
             pieces += cut_account(accounts, account, ts);
@@ -350,6 +413,7 @@ void accounts_place_pieces(struct accounts *accounts, struct draft *draft)
 
 void accounts_estimate_pieces(struct accounts *accounts, const struct draft *draft)
 {
+    count_batch(accounts);
     vec_for_each (account, &accounts->by_index)
         if (account->pieces.count && account->pieces.items->draft == draft)
             estimate_pieces(account);

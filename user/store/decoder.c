@@ -3,8 +3,8 @@
 /* A thread in the table of the chunk. It is small, since every event reads one or two. */
 struct entry {
     union {
-        u64 id;                /* until its first event */
-        struct thread *thread; /* from then on; NULL after its last */
+        u64 id;                /* while the table is loaded */
+        struct thread *thread; /* NULL after its last event, and before that of a new one */
     };
     i64 on_ts;
     i64 ready_ts;
@@ -18,7 +18,7 @@ struct decoder {
     struct cursor low_bytes;
     struct cursor records;
     VEC(struct entry) table;
-    VEC(u64) mentioned_in; /* by a thread's index: the number of the last chunk that did so */
+    VEC(u64) claims; /* by a thread's index: the number of the last chunk with an entry for it */
     u64 chunks;
     u32 mentioned;
     u32 left;
@@ -63,7 +63,7 @@ void decoder_free(struct decoder *decoder)
         return;
     decoder_unload(decoder);
     map_free(&decoder->pool.map, intern_free);
-    vec_free(&decoder->mentioned_in);
+    vec_free(&decoder->claims);
     vec_free(&decoder->stacks);
     vec_free(&decoder->frames);
     free(decoder->scratch);
@@ -137,6 +137,29 @@ static void take_thread(struct decoder *decoder, struct cursor *column,
     record_take(column, &thread_layout, record, &decoder->pool);
 }
 
+/* Returns false for a thread's second entry, which would outlive its exit. */
+static bool claim(struct decoder *decoder, const struct thread *thread)
+{
+    while (decoder->claims.count <= thread->index)
+        *vec_add(&decoder->claims) = 0;
+
+    bool first = decoder->claims.items[thread->index] != decoder->chunks;
+
+    decoder->claims.items[thread->index] = decoder->chunks;
+    return first;
+}
+
+/* In a large table every step misses the cache, and only in short loops do the misses overlap. */
+static bool find_threads(struct decoder *decoder)
+{
+    vec_for_each (entry, &decoder->table)
+        entry->thread = threads_find(decoder->threads, entry->id);
+    vec_for_each (entry, &decoder->table)
+        if (entry->thread && !claim(decoder, entry->thread))
+            return false;
+    return true;
+}
+
 static bool load_table(struct decoder *decoder)
 {
     struct cursor column = column_cursor(decoder, COLUMN_THREADS);
@@ -154,7 +177,7 @@ static bool load_table(struct decoder *decoder)
         column.bad |= !record.who.id || decoder->table.count > TABLE_LIMIT ||
                       record.cpu >= decoder->run->cpu_limit || record.state == STATE_STOLEN;
     }
-    return !column.bad;
+    return !column.bad && find_threads(decoder);
 }
 
 bool decoder_thread(struct decoder *decoder, size_t place, struct thread_record *record)
@@ -192,33 +215,31 @@ bool decoder_load(struct decoder *decoder, struct input *input, const struct chu
     return true;
 }
 
-static __attribute__((noinline)) struct entry *mention(struct decoder *decoder, u64 ref)
+/* The reader may have added the thread since the table was loaded. NULL for a second entry. */
+static struct thread *meet(struct decoder *decoder, size_t place)
 {
-    if (ref != REF_NEW || decoder->mentioned == decoder->table.count) {
-        decoder->heads.bad = true;
-        return NULL;
-    }
-
-    struct entry *entry = &decoder->table.items[decoder->mentioned];
-    struct thread *thread = threads_find(decoder->threads, entry->id);
-    bool is_new = !thread;
     struct thread_record record;
 
-    if (is_new) {
-        decoder_thread(decoder, decoder->mentioned, &record);
-        thread = threads_add(decoder->threads, &record.who);
+    decoder_thread(decoder, place, &record);
+
+    struct thread *known = threads_find(decoder->threads, record.who.id);
+    struct thread *thread = known ? known : threads_add(decoder->threads, &record.who);
+
+    return claim(decoder, thread) || !known ? thread : NULL;
+}
+
+static __attribute__((noinline)) struct entry *mention(struct decoder *decoder, u64 ref)
+{
+    if (ref == REF_NEW && decoder->mentioned < decoder->table.count) {
+        struct entry *entry = &decoder->table.items[decoder->mentioned];
+
+        if (entry->thread || (entry->thread = meet(decoder, decoder->mentioned))) {
+            decoder->mentioned++;
+            return entry;
+        }
     }
-    while (decoder->mentioned_in.count <= thread->index)
-        *vec_add(&decoder->mentioned_in) = 0;
-    /* A second entry for a thread would outlive its exit. */
-    if (!is_new && decoder->mentioned_in.items[thread->index] == decoder->chunks) {
-        decoder->heads.bad = true;
-        return NULL;
-    }
-    decoder->mentioned_in.items[thread->index] = decoder->chunks;
-    decoder->mentioned++;
-    entry->thread = thread;
-    return entry;
+    decoder->heads.bad = true;
+    return NULL;
 }
 
 INLINE struct entry *take_entry(struct decoder *decoder)
