@@ -29,6 +29,7 @@ struct {
 struct process_cell {
     u64 mapped_ns; /* when they last mapped what may be code, by the kernel's own clock */
     u64 announced; /* the image that the loader was last woken for */
+    u64 listed;    /* the image whose code was last listed */
 };
 
 struct {
@@ -103,23 +104,30 @@ INLINE u64 distant_top(struct task_struct *task, u64 sp, enum reach reach)
 }
 
 /* Thread libraries put a thread's own data just above its stack. */
-INLINE struct extent stack_extent(struct task_struct *task, enum reach reach)
+INLINE u64 stack_top(struct task_struct *task, u64 sp, enum reach reach)
 {
-    if (!has_user_stack(task))
-        return (struct extent){0};
-
-    u64 sp = user_sp(task);
-    u64 base = (sp - RED_ZONE) & -CHUNK_BYTES;
     u64 top = task->mm->start_stack;
 
     if (top - sp > MAX_STACK_BYTES)
         top = thread_pointer(task);
     if (top - sp > MAX_STACK_BYTES)
         top = distant_top(task, sp, reach);
+    return top;
+}
 
+INLINE struct extent extent_between(u64 sp, u64 top)
+{
+    u64 base = (sp - RED_ZONE) & -CHUNK_BYTES;
     u64 size = (top - base + CHUNK_BYTES - 1) & -CHUNK_BYTES;
 
     return (struct extent){base, size < MAX_STACK_BYTES ? size : MAX_STACK_BYTES};
+}
+
+INLINE struct extent stack_extent(struct task_struct *task, enum reach reach)
+{
+    if (!has_user_stack(task))
+        return (struct extent){0};
+    return extent_between(user_sp(task), stack_top(task, user_sp(task), reach));
 }
 
 /* A copy goes in pieces that keep within a page, since one that was never touched cannot be read.
@@ -128,6 +136,7 @@ struct copy {
     struct bpf_dynptr record;
     struct task_struct *task;
     u64 base;
+    u32 offset;       /* in the record */
     u32 first_chunks; /* up to the first whole page */
     u32 pages;
 };
@@ -136,7 +145,7 @@ INLINE long copy_piece(u32 index, struct copy *copy, enum reach reach)
 {
     u32 pages_before = clamp_i64((i64)index - copy->first_chunks, 0, copy->pages);
     u32 at = pages_before * PAGE_BYTES + (index - pages_before) * CHUNK_BYTES;
-    u32 offset = sizeof(struct stack_record) + at;
+    u32 offset = copy->offset + at;
     void *to;
 
     if (index - copy->first_chunks < copy->pages) {
@@ -161,13 +170,15 @@ static __attribute__((unused)) long copy_remote_piece(u32 index, struct copy *co
     return copy_piece(index, copy, REACH_REMOTE);
 }
 
+/* `skipped` bytes of the record hold another stack. */
 INLINE void copy_stack(struct copy *copy, struct task_struct *task, struct extent extent,
-                       enum reach reach)
+                       u32 skipped, enum reach reach)
 {
     u32 head = min_i64((i64)(-extent.base % PAGE_BYTES), extent.size);
 
     copy->task = task;
     copy->base = extent.base;
+    copy->offset = sizeof(struct stack_record) + skipped;
     copy->first_chunks = head / CHUNK_BYTES;
     copy->pages = (extent.size - head) / PAGE_BYTES;
     bpf_loop(copy->pages + (extent.size - copy->pages * PAGE_BYTES) / CHUNK_BYTES,
@@ -263,7 +274,7 @@ INLINE u64 record_begin(struct bpf_dynptr *reserved, void *context, struct task_
     if (!bpf_ringbuf_reserve_dynptr(&stack_ring, sizeof(*record) + extent.size, 0, reserved))
         record = bpf_dynptr_data(reserved, 0, sizeof(*record));
     if (!record) {
-        __sync_fetch_and_add(&stacks_lost, 1);
+        __sync_fetch_and_add(&stacks_lost, !(occasion->flags & RECORD_LISTING));
         return 0;
     }
 
@@ -282,6 +293,7 @@ INLINE u64 record_begin(struct bpf_dynptr *reserved, void *context, struct task_
     record->flags = occasion->flags | (extent.base ? RECORD_HAS_USER : 0);
     record->base = extent.base;
     record->size = extent.size;
+    record->outer_size = 0;
     /* The loader must read a new image's mappings before the process can end. */
     if ((extent.base && describe_process(record, task)) ||
         bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) >= stack_wake_bytes)
@@ -300,6 +312,6 @@ INLINE void send_stack(void *context, struct task_struct *task, const struct occ
         bpf_ringbuf_discard_dynptr(&copy.record, BPF_RB_NO_WAKEUP);
         return;
     }
-    copy_stack(&copy, task, extent, REACH_CURRENT);
+    copy_stack(&copy, task, extent, 0, REACH_CURRENT);
     bpf_ringbuf_submit_dynptr(&copy.record, wake);
 }

@@ -163,7 +163,7 @@ INLINE bool send_sleeper(struct task_struct *task, struct track *track, struct o
     u64 wake = record_begin(&copy.record, NULL, task, occasion, extent);
 
     if (wake)
-        copy_stack(&copy, task, extent, REACH_REMOTE);
+        copy_stack(&copy, task, extent, 0, REACH_REMOTE);
     if (!wake || READ_ONCE(track->mark.ts) != occasion->since ||
         READ_ONCE(task->sched_info.last_arrival) != arrived) {
         bpf_ringbuf_discard_dynptr(&copy.record, BPF_RB_NO_WAKEUP);

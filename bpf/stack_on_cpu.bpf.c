@@ -1,5 +1,6 @@
 /* The stacks of running threads, and the hook that notices libraries being loaded. */
-#include "stack_copy.h"
+#include "stack_listing.h"
+#include "stack_outer.h"
 
 #define PROT_EXEC 0x4
 #define MAP_SHARED 0x1
@@ -20,7 +21,8 @@ int stack_sample(struct bpf_perf_event_data *context)
         return 0;
     occasion.ts = clock_now();
     occasion.weight = (i64)context->sample_period;
-    send_stack(context, task, &occasion, stack_extent(task, REACH_CURRENT));
+    send_listing(task, &occasion);
+    send_both_stacks(context, task, &occasion);
     return 0;
 }
 

@@ -30,6 +30,15 @@ INLINE u64 goroutine(struct task_struct *task)
     return user_registers(task)->r14;
 }
 
+/*
+ * The kernel's frame for a signal lies below the saved vector registers. Those are aligned, and of
+ * a size that depends on the processor. These offsets are from their start.
+ */
+#define VECTOR_STATE_ALIGNMENT 64
+#define LARGEST_VECTOR_STATE (12 << 10)
+#define SIGNAL_SP_BELOW 288
+#define SIGNAL_STATE_POINTER_BELOW 224
+
 /* The arguments of a task that is in mmap(). */
 INLINE u64 mmap_protection(struct task_struct *task)
 {

@@ -21,6 +21,7 @@ enum stack_record_flags {
     RECORD_AT_ENTRY = 1 << 2,    /* a new thread, which has not run yet */
     RECORD_USER_ONLY = 1 << 3,   /* it has no kernel stack yet, or no longer the one that it had */
     RECORD_LIKE_PARENT = 1 << 4, /* neither it nor its parent has changed its code since the fork */
+    RECORD_LISTING = 1 << 5,     /* no stack: its bytes are a struct code_listing */
 };
 
 /* Which program a process runs, and with what code mapped. */
@@ -48,7 +49,32 @@ struct stack_record {
     u8 flags;
     u16 kernel_depth;
     u64 base; /* the address that `bytes` were copied from */
+    /* The last of `bytes` may be from the stack that the thread left for the one that it is on. */
+    u64 outer_base;
+    u64 outer_sp;
+    u64 outer_size;
     u64 registers[SAVED_REGISTER_WORDS];
     u64 kernel[MAX_KERNEL_DEPTH];
     u8 bytes[];
+};
+
+#define LISTED_AREAS 32
+#define LISTED_PATH_BYTES 256
+
+struct listed_area {
+    u64 start;
+    u64 end;
+    u64 offset;
+    u64 inode; /* 0: no file */
+    i64 file_size;
+    u32 is_vdso;
+    u32 path_size;
+    /* The names on the way from the file to the root, each with its zero. The last may run over. */
+    char path[2 * LISTED_PATH_BYTES];
+};
+
+/* The code that a process has mapped, in case it ends before /proc can be read. */
+struct code_listing {
+    i32 ppid;
+    struct listed_area areas[LISTED_AREAS]; /* by address, up to one whose end is 0 */
 };

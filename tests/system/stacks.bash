@@ -23,3 +23,8 @@ assert_stacks() {
 is_paused() {
     [[ $(<"/proc/$1/syscall") == '34 '* ]]
 }
+
+# is_sampling PID: it has opened a perf event on each CPU.
+is_sampling() {
+    (($(find "/proc/$1/fd" -lname '*perf_event*' | wc -l) >= $(nproc)))
+}

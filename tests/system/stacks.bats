@@ -72,6 +72,17 @@ load stacks
         | all_whole("^runtime.goexit;main.main.func1;main.middle;main.leaf$")'
 }
 
+@test "stacks: a handler on a sigaltstack is joined to what it interrupted" {
+    profile_of "$SCENES" aside 150
+    assert_stacks 'through("spin") | all_whole(";main;take_signal_aside;.*;on_signal;spin")'
+}
+
+@test "stacks: Go's system stack is joined to the goroutine that it works for" {
+    profile_of "$SCENERY/goroutine" survey
+    assert_stacks 'through("runtime.readmemstats_m")
+        | all_whole(";main.main;main.survey;runtime.ReadMemStats;runtime.systemstack;")'
+}
+
 @test "stacks: 99% of those of the distribution's python reach the entry point" {
     profile_of /usr/bin/python3 -c 'import json, re, time, zlib
 while time.process_time() < 1:
@@ -171,6 +182,22 @@ while time.process_time() < 1:
 @test "stacks: those of tidemark's own child before its exec are left out" {
     "$TIDEMARK" profile --mode wall -F "$RATE" -f json -- "$SCENES" spin 50 >"$OUT"
     assert_stacks '[stacks[].frames[] | select(.module == "tidemark")] | equals([])'
+}
+
+# bats test_tags=guest
+@test "names: programs that have ended before /proc is read are named" {
+    spawn bash -c 'until [ -e "$1/go" ]; do sleep 0.01; done
+        for i in {1..20}; do "$0" spin 20; done; touch "$1/done"; sleep 600' "$SCENES" "$TMP"
+    local shell=$PID
+    spawn "$TIDEMARK" profile -F "$RATE" -f json -o "$OUT" --children -p "$shell"
+    wait_until is_sampling "$PID"
+    kill -STOP "$PID"
+    touch "$TMP/go"
+    wait_until test -e "$TMP/done"
+    kill -CONT "$PID"
+    kill -INT "$PID"
+    wait "$PID" || true
+    assert_stacks 'through("spin") | all_whole("^_start;.*;main;spin")'
 }
 
 @test "names: 200 programs that each live 20 ms are named" {

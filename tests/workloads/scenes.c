@@ -145,6 +145,16 @@ FRAME void take_signal(void)
     RETURN_HERE();
 }
 
+FRAME void take_signal_aside(void)
+{
+    static char stack[64 << 10];
+
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    RETURN_HERE();
+}
+
 FRAME void read_clock(void)
 {
     FOR_CPU_MS(amount)
@@ -309,6 +319,7 @@ int main(int count, char **words)
         {"serve", serve_work},
         {"thread", go_deep_in_thread},
         {"signal", take_signal},
+        {"aside", take_signal_aside},
         {"vdso", read_clock},
         {"plt", call_library},
         {"kernel", enter_kernel},

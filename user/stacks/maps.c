@@ -200,6 +200,66 @@ struct maps *maps_read(const struct maps_source *source)
     return maps;
 }
 
+static char *listed_path(const struct listed_area *listed)
+{
+    size_t size = min_i64(listed->path_size, sizeof(listed->path));
+    char *path = xcalloc(1, size + 1);
+
+    for (size_t at = 0, length; at < size; at += length + 1) {
+        length = strnlen(listed->path + at, size - at - 1);
+        path[size - at - length - 1] = '/';
+        memcpy(path + size - at - length, listed->path + at, length);
+    }
+    return path;
+}
+
+static int pin_listed(int root, const char *path, const struct listed_area *listed)
+{
+    int handle = handle_in_root(root, path);
+    struct stat status;
+
+    if (handle >= 0 && fstat(handle, &status) == 0 && status.st_ino == listed->inode &&
+        status.st_size == listed->file_size)
+        return handle;
+    handle_close(handle);
+    return -1;
+}
+
+static void add_listed(struct maps *maps, const struct listed_area *listed, int own_root)
+{
+    struct maps_area area = {listed->start, listed->end, listed->offset, .handle = -1};
+
+    if (listed->is_vdso) {
+        area.path = xstrdup("[vdso]");
+    } else if (listed->path_size) {
+        area.path = listed_path(listed);
+        area.handle = pin_listed(maps->root, area.path, listed);
+        if (area.handle < 0)
+            area.handle = pin_listed(own_root, area.path, listed);
+    }
+    *vec_add(&maps->areas) = area;
+}
+
+struct maps *maps_from_listing(const struct stack_record *record)
+{
+    const struct code_listing *listing = (const void *)record->bytes;
+    struct maps *maps;
+    char path[32];
+    int own_root;
+
+    if (!listing->areas[0].end)
+        return NULL;
+    maps = xcalloc(1, sizeof(*maps));
+    snprintf(path, sizeof(path), "/proc/%d/root", listing->ppid);
+    *maps =
+        (struct maps){record->pid, record->image.id, open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    own_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (size_t i = 0; i < LISTED_AREAS && listing->areas[i].end; i++)
+        add_listed(maps, &listing->areas[i], own_root);
+    handle_close(own_root);
+    return maps;
+}
+
 void maps_free(struct maps *maps)
 {
     if (!maps)

@@ -41,5 +41,11 @@ struct maps *maps_of(i32 pid, const struct image *image);
 /* The same, but where the process itself no longer shows them, its thread or its parent may. */
 struct maps *maps_read(const struct maps_source *source);
 
+/*
+ * The mappings of a process that has ended, by a record with RECORD_LISTING. Its root has gone with
+ * it, so files are looked for by name under its parent's and tidemark's. NULL if it lists none.
+ */
+struct maps *maps_from_listing(const struct stack_record *record);
+
 /* Closes the handles that were not taken out of it. Accepts NULL. */
 void maps_free(struct maps *maps);

@@ -221,15 +221,13 @@ static void read_code(const struct module *module, u64 address, u8 *code, size_t
     }
 }
 
-static bool is_go_entry(const char *name)
+/* A function in assembly may have a suffix for its calling convention. */
+static bool is_go_function(const struct module *module, const char *symbol, const char *name)
 {
-    static const char *const entries[] = {"runtime.goexit", "runtime.goexit.abi0", "runtime.mstart",
-                                          "runtime.mstart.abi0"};
+    size_t length = strlen(name);
 
-    for (size_t i = 0; i < COUNT_OF(entries); i++)
-        if (strcmp(name, entries[i]) == 0)
-            return true;
-    return false;
+    return module->is_go && symbol && strncmp(symbol, name, length) == 0 &&
+           (!symbol[length] || strcmp(symbol + length, ".abi0") == 0);
 }
 
 static void examine_function(struct module *module, u64 address, const u8 *at_pc,
@@ -240,7 +238,9 @@ static void examine_function(struct module *module, u64 address, const u8 *at_pc
     u8 at_start[CODE_FROM_START];
 
     code->function_start = function.start;
-    code->is_entry = module->is_go && function.name && is_go_entry(function.name);
+    code->is_entry = is_go_function(module, function.name, "runtime.goexit") ||
+                     is_go_function(module, function.name, "runtime.mstart");
+    code->changes_stack = is_go_function(module, function.name, "runtime.systemstack");
     if (function.start) {
         read_code(module, function.start, at_start, sizeof(at_start));
         view.at_start = at_start;

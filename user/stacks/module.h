@@ -11,8 +11,9 @@ struct site_code {
     u64 function_start; /* 0: unknown */
     struct frame_shape interrupted;
     struct frame_shape calling;
-    u64 callee;     /* 0: unknown */
-    bool is_entry;  /* in the function at the root of a goroutine or of a Go thread */
+    u64 callee;         /* 0: unknown */
+    bool is_entry;      /* in the function at the root of a goroutine or of a Go thread */
+    bool changes_stack; /* in the function that takes a goroutine to its thread's system stack */
     bool ends_call; /* it is the last byte of a call, so that the next can be a return address */
 };
 

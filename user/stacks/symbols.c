@@ -169,11 +169,23 @@ static void add_go_table(struct symbols *symbols, Elf *elf, const char *section_
     }
 }
 
+/* These have no unwind table, and stripping takes their symbols. */
+static void add_whole_section(struct symbols *symbols, Elf *elf, const char *section_name,
+                              const char *name)
+{
+    GElf_Shdr header;
+
+    if (elf_section_named(elf, section_name, &header))
+        add_symbol(symbols, name, header.sh_addr, header.sh_size, 0);
+}
+
 static void add_file(struct symbols *symbols, Elf *elf)
 {
     add_table(symbols, elf, ".symtab");
     add_table(symbols, elf, ".dynsym");
     add_plts(symbols, elf);
+    add_whole_section(symbols, elf, ".init", "_init");
+    add_whole_section(symbols, elf, ".fini", "_fini");
     add_go_table(symbols, elf, ".gopclntab");
     add_go_table(symbols, elf, ".data.rel.ro.gopclntab");
 }

@@ -8,6 +8,8 @@ struct walk {
     struct stack_pool *pool;
     footprint_list *footprints;
     struct stack_bytes stack;
+    struct stack_bytes outer; /* the one that the thread left for it, until the walk gets there */
+    u64 outer_sp;
     u64 start_stack;
     struct registers registers;
     const u64 *sampled; /* the registers for a runtime, until the first step */
@@ -99,6 +101,27 @@ static bool step_from_leaf(const struct walk *walk, const struct location *at,
     return module_is_go(at->module) || callee == start + at->bias;
 }
 
+static void enter_outer_stack(struct walk *walk)
+{
+    walk->stack = walk->outer;
+    walk->outer.size = 0;
+}
+
+/* Before Go 1.21, the function that changes stacks has no frame. */
+static enum outcome step_to_goroutine(struct walk *walk, const struct site_code *code)
+{
+    struct cursor cursor = cursor_of(walk);
+    u64 callee;
+
+    enter_outer_stack(walk);
+    cursor.sp = code->calling.form == FORM_LINKED ? walk->stack.base : walk->outer_sp;
+    if (!(code->calling.form == FORM_LINKED ? machine_step_linked(&cursor, &walk->stack)
+                                            : machine_step_bare(&cursor, &walk->stack, 0)) ||
+        !can_return_to(walk, cursor.pc, &callee))
+        return CUT;
+    return move_to(walk, &cursor);
+}
+
 static enum outcome step_without_table(struct walk *walk, const struct location *at)
 {
     struct frame_shape shape = {FORM_LINKED};
@@ -114,6 +137,8 @@ static enum outcome step_without_table(struct walk *walk, const struct location 
 
         if (code->is_entry)
             return COMPLETE;
+        if (code->changes_stack && !walk->interrupted && walk->outer.size)
+            return step_to_goroutine(walk, code);
         shape = walk->interrupted ? code->interrupted : code->calling;
         if ((shape.form == FORM_UNLINKED || !code->function_start) &&
             step_from_leaf(walk, at, &from_leaf))
@@ -132,9 +157,12 @@ static enum outcome step_by_table(struct walk *walk, const struct cfi_row *row)
     enum cfi_result result = cfi_step(row, &walk->registers, &walk->stack);
 
     walk->interrupted = cfi_is_signal_frame(row);
-    if (result == CFI_STEPPED)
-        return GO_ON;
-    return result == CFI_OUTERMOST ? COMPLETE : CUT;
+    if (result != CFI_STEPPED)
+        return result == CFI_OUTERMOST ? COMPLETE : CUT;
+    if (walk->interrupted && walk->outer.size &&
+        walk->registers.value[machine_sp] == walk->outer_sp)
+        enter_outer_stack(walk);
+    return GO_ON;
 }
 
 static void take_runtime_frame(void *context, const struct frame *frame)
@@ -186,12 +214,15 @@ static enum outcome step(struct walk *walk)
 bool walk_user_stack(struct process *process, struct stack_pool *pool,
                      const struct stack_record *record, footprint_list *footprints)
 {
+    size_t inner_size = record->size - record->outer_size;
     u64 sampled[MAX_REGISTERS];
     struct walk walk = {
         .process = process,
         .pool = pool,
         .footprints = footprints,
-        .stack = {record->base, record->bytes, record->size, record->ts},
+        .stack = {record->base, record->bytes, inner_size, record->ts},
+        .outer = {record->outer_base, record->bytes + inner_size, record->outer_size, record->ts},
+        .outer_sp = record->outer_sp,
         .start_stack = record->image.start_stack,
         .sampled = sampled,
         .interrupted = true,
@@ -202,12 +233,14 @@ bool walk_user_stack(struct process *process, struct stack_pool *pool,
     for (int steps = 0; steps < MAX_FRAMES && footprints->count < MAX_FRAMES; steps++) {
         u64 sp = walk.registers.value[machine_sp];
         bool was_interrupted = walk.interrupted;
+        u64 base = walk.stack.base;
         enum outcome outcome = step(&walk);
 
         if (outcome != GO_ON)
             return outcome == COMPLETE;
-        /* Only a signal can change stacks. Otherwise a stack pointer that stays is a loop. */
-        if (!walk.interrupted && walk.registers.value[machine_sp] < sp + !was_interrupted)
+        /* On one stack, and with no signal, a stack pointer that does not grow is a loop. */
+        if (!walk.interrupted && walk.stack.base == base &&
+            walk.registers.value[machine_sp] < sp + !was_interrupted)
             return false;
         walk.sampled = NULL;
     }

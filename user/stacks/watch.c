@@ -22,6 +22,7 @@ struct known {
     i64 stale_ts;
     i64 suspicion_ts; /* when its share will have covered the last read */
     i64 paid_ts;      /* when its share will have covered the reads so far */
+    bool missed;      /* it had ended before the last read */
     bool sampled;     /* since the last pruning */
 };
 
@@ -55,8 +56,7 @@ static void explain_refusal(struct watch *watch, i32 pid)
 }
 
 /* Has the resolver know the mappings of `process`, in which a thread was at `pc`. */
-static const struct known *follow(struct watch *watch, const struct maps_source *process, u64 pc,
-                                  i64 now)
+static struct known *follow(struct watch *watch, const struct maps_source *process, u64 pc, i64 now)
 {
     struct known *known = map_get(&watch->processes, process->pid);
     struct maps *maps;
@@ -73,6 +73,7 @@ static const struct known *follow(struct watch *watch, const struct maps_source 
     watch->hurried_ts = now;
     began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     maps = maps_read(process);
+    known->missed = !maps && errno == ESRCH;
     if (!maps && errno == EACCES && process->tid)
         explain_refusal(watch, process->pid);
     debt = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) * READ_SHARE;
@@ -104,16 +105,31 @@ static bool parent_will_do(struct watch *watch, const struct stack_record *recor
            ranges_find(&known->code, pc);
 }
 
+static void take_listing(struct watch *watch, struct known *known,
+                         const struct stack_record *record, i64 now)
+{
+    struct maps *maps = known->missed ? maps_from_listing(record) : NULL;
+
+    if (!maps)
+        return;
+    remember_code(known, maps, now);
+    resolver_add_maps(watch->resolver, maps);
+}
+
 void watch_add_record(struct watch *watch, const struct stack_record *record, i64 now)
 {
     const struct maps_source own = {record->pid, record->image, record->tid, record->ppid};
     bool has_maps = (record->flags & RECORD_HAS_USER) && record->pid > 0;
     u64 pc = machine_saved_pc(record->registers);
     bool as_parent = (record->flags & RECORD_LIKE_PARENT) && parent_will_do(watch, record, pc, now);
+    struct known *known = has_maps && !as_parent ? follow(watch, &own, pc, now) : NULL;
 
-    if (has_maps && !as_parent && generates_code(follow(watch, &own, pc, now)))
+    if (known && generates_code(known))
         watch->hurried_ts = now;
-    resolver_add_record(watch->resolver, record, as_parent);
+    if (!(record->flags & RECORD_LISTING))
+        resolver_add_record(watch->resolver, record, as_parent);
+    else if (known)
+        take_listing(watch, known, record, now);
 }
 
 static void known_free(void *value)
