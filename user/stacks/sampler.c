@@ -1,8 +1,6 @@
 /* The probe: it turns the stack programs on, and puts the resolver's samples into the timeline. */
 #include "stacks/sampler.h"
 
-#include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -74,17 +72,6 @@ static int attach_hooks(struct sampler *sampler, struct tidemark_bpf *bpf)
     return sampler->sweep ? 0 : fail("cannot make a task iterator for stacks: %m");
 }
 
-/* Each sampled process and each mapped file holds a descriptor. PROGRAM is forked by now. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static int sampler_attach(struct probe *probe, struct live *live, struct tidemark_bpf *bpf)
 {
     struct sampler *sampler = (struct sampler *)probe;
@@ -96,7 +83,6 @@ static int sampler_attach(struct probe *probe, struct live *live, struct tidemar
     err = attach_hooks(sampler, bpf);
     if (err)
         return err;
-    allow_many_files();
     sampler->unwinder = unwinder_new((struct kernel_namer){
         bpf_program__fd(bpf->progs.stack_name_address), bpf->bss->stack_name});
     if (sampler->options.names_later)
