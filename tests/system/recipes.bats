@@ -11,7 +11,7 @@ recipe() {
     script=$(sed -n "/^## $1/,/^## /s/^    sudo tidemark /\"\$TIDEMARK\" /p" \
         "$SYSTEM_TESTS/../../docs/recipes.md" | sed -n "s/-d 10s/-d ${LENGTH:-600ms}/; ${2:-}p")
     [ -n "$script" ]
-    (cd "$TMP" && TIDEMARK=$TIDEMARK PID=$PID WHEN=$WHEN USER=root bash -ec "$script") >"$OUT"
+    (cd "$TMP" && TIDEMARK=$TIDEMARK PID=$PID TID=$TID WHEN=$WHEN USER=root bash -ec "$script") >"$OUT"
 }
 
 says() {
@@ -54,8 +54,9 @@ says() {
 
 @test "what is it blocked on" {
     start_workload actors stuck:loop,vfork=50,repeat
-    recipe 'What is it blocked on'
+    TID=$(query "$WORKLOAD_OUT" 'map(select(.name == "stuck"))[0].tid') recipe 'What is it blocked on'
     says 'step_vfork'
+    grep -m 1 '^[0-9.]*%' "$OUT" | grep -q blocked
     says 'blocked'
 }
 

@@ -170,7 +170,8 @@ static void write_histograms(struct out *out, const struct stat_page *page)
 void stat_text(struct out *out, const struct stat_page *page, const struct event *event)
 {
     if (event->type == EVENT_LOST) {
-        out_printf(out, "Lost: %s ", text_count(event->lost.count).text);
+        out_printf(out, "Lost: %s ",
+                   event->lost.count == UNMEASURED ? "some" : text_count(event->lost.count).text);
         escape_terminal(out, event->lost.what);
         out_printf(out, " in %s, which the next totals lack\n",
                    text_duration(event->lost.dur_ns).text);
