@@ -1,4 +1,4 @@
-/* Option values and control lines: whatever a user can type. */
+/* Single option values and control lines, with what must hold of each. */
 #include <stdint.h>
 #include <string.h>
 
@@ -8,7 +8,7 @@
 #include "live/perf_names.h"
 #include "records/glob.h"
 #include "views/cgroup_names.h"
-#include "views/rows.h"
+#include "views/serve/address.h"
 
 static void discard(const char *message)
 {
@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct perf_event_attr attributes;
     struct control_line line;
     struct cgroup_owner owner;
-    struct grouping grouping;
+    struct address address;
     struct glob glob;
     char shown[40];
     i64 number;
@@ -34,7 +34,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     vec_free(&line.ids);
     perf_name_parse(text, &attributes);
-    grouping_parse(&grouping, text);
+    if (!address_parse(&address, text)) {
+        struct address again;
+
+        if (address_parse(&again, address_text(&address).text) ||
+            strcmp(again.host, address.host) != 0 || strcmp(again.port, address.port) != 0)
+            abort();
+    }
     cgroup_owner_of(text, &owner);
     if (text_printable(shown, sizeof(shown), text, 20) > 20)
         abort();

@@ -46,6 +46,8 @@ load stat
     expect 'of("thread") | group_by(.ts)[] | map(.comm) | sort | equals(["actors", "sleeper", "spinner"])'
     run_stat -p "$PID" -d 0.3 -i 100ms --active
     expect 'names | equals(["spinner"])'
+    run_stat -p "$PID" -d 0.1 --by cpu,thread --active
+    expect 'of("cpu") | map(.comm) | unique | equals(["spinner"])'
 }
 
 @test "--sort and --limit keep the highest rows" {

@@ -5,6 +5,8 @@ load stat
 
 @test "wrong usage gives one line that names the cause, and status 2" {
     assert_refused 2 no-such-flag stat --no-such-flag
+    assert_refused 2 '--exclude-pid, --exclude-tid or --exclude-comm' stat --exclude=5
+    assert_refused 2 'nothing follows' stat -d 1 --
     assert_refused 2 frobnicate frobnicate
     assert_refused 2 pid stat -p
     assert_refused 2 empty stat -p ''

@@ -19,17 +19,35 @@ static int compare_groups(const void *a, const void *b)
            (*(const struct flag_group *const *)b)->rank;
 }
 
-const struct command *const *commands_all(void)
+command_list commands_visible(void)
 {
-    static const struct command **sorted;
-    size_t count = __stop_tidemark_commands - __start_tidemark_commands;
+    command_list list = {0};
 
-    if (!sorted) {
-        sorted = xcalloc(count + 1, sizeof(void *));
-        memcpy(sorted, __start_tidemark_commands, count * sizeof(void *));
-        qsort(sorted, count, sizeof(void *), compare_commands);
+    for (const struct command *const *command = __start_tidemark_commands;
+         command < __stop_tidemark_commands; command++) {
+        if (!(*command)->hidden)
+            *vec_add(&list) = *command;
     }
-    return sorted;
+    if (list.count)
+        qsort(list.items, list.count, sizeof(void *), compare_commands);
+    return list;
+}
+
+const struct command *command_find(const char *name)
+{
+    for (const struct command *const *command = __start_tidemark_commands;
+         command < __stop_tidemark_commands; command++) {
+        if (!strcmp((*command)->name, name))
+            return *command;
+    }
+    return NULL;
+}
+
+const char *command_operands(const struct command *command)
+{
+    if (command->operands)
+        return command->operands;
+    return command_traces(command) ? "[-- PROGRAM ARGS...]" : "";
 }
 
 static bool lists(const char *names, const char *name)
@@ -63,6 +81,19 @@ const struct flag_group **command_groups(const struct command *command)
     }
     qsort(groups + first, count - first, sizeof(void *), compare_groups);
     return groups;
+}
+
+flag_list command_flags(const struct command *command)
+{
+    const struct flag_group **groups = command_groups(command);
+    flag_list flags = {0};
+
+    for (size_t i = 0; groups[i]; i++) {
+        for (const struct flag *flag = groups[i]->flags; flag && flag->name; flag++)
+            *vec_add(&flags) = flag;
+    }
+    free(groups);
+    return flags;
 }
 
 bool command_traces(const struct command *command)

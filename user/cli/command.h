@@ -1,5 +1,4 @@
-/* Commands and their flags. Each is written down once, here in its own file, and registers itself.
- */
+/* Commands and their flags. Each is written down once, in its own file, and registers itself. */
 #pragma once
 
 #include "base/out.h"
@@ -23,6 +22,7 @@ int flag_texts(const struct flag *flag, const char *text);    /* text_list, one 
 int flag_duration(const struct flag *flag, const char *text); /* i64, 0 or more */
 int flag_count(const struct flag *flag, const char *text);    /* i64, 0 or more */
 int flag_choice(const struct flag *flag, const char *text);   /* int or enum: index in choices */
+int flag_grouping(const struct flag *flag, const char *text); /* struct grouping */
 
 struct command;
 
@@ -80,11 +80,22 @@ struct command {
 #define REGISTER_COMMAND(object) REGISTER(struct command, "tidemark_commands", object)
 #define REGISTER_FLAG_GROUP(object) REGISTER(struct flag_group, "tidemark_flag_groups", object)
 
-/* All commands by rank, ended by NULL. */
-const struct command *const *commands_all(void);
+/* The commands that are not hidden, by rank. Free it with vec_free(). */
+typedef VEC(const struct command *) command_list;
+command_list commands_visible(void);
+
+/* NULL if there is none of this name. */
+const struct command *command_find(const char *name);
+
+/* What follows the options in its usage line. */
+const char *command_operands(const struct command *command);
 
 /* The groups that a command takes, by rank, its own flags first, ended by NULL. Free the array. */
 const struct flag_group **command_groups(const struct command *command);
+
+/* The flags of all those groups. Free it with vec_free(). */
+typedef VEC(const struct flag *) flag_list;
+flag_list command_flags(const struct command *command);
 
 #define TRACING_COMMANDS "stat top trace record why profile gc serve"
 

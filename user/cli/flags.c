@@ -4,6 +4,7 @@
 
 #include "base/parse.h"
 #include "cli/command.h"
+#include "views/rows.h"
 
 int flag_true(const struct flag *flag, const char *text)
 {
@@ -42,6 +43,11 @@ int flag_count(const struct flag *flag, const char *text)
     if (!parse_integer(text, 0, LLONG_MAX, flag->value))
         return fail_usage("--%s cannot be '%s': give a whole number, 0 or more", flag->name, text);
     return 0;
+}
+
+int flag_grouping(const struct flag *flag, const char *text)
+{
+    return grouping_parse(flag->value, text);
 }
 
 char *choices_text(const char *const *choices)

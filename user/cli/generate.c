@@ -1,17 +1,6 @@
 /* tidemark generate: what `make install` puts beside the binary. */
 #include "cli/generate.h"
 
-command_list visible_commands(void)
-{
-    command_list list = {0};
-
-    for (const struct command *const *command = commands_all(); *command; command++) {
-        if (!(*command)->hidden)
-            *vec_add(&list) = *command;
-    }
-    return list;
-}
-
 static int generate(struct out *out, const char *what, const char *name)
 {
     if (!name && !strcmp(what, "bash")) {
@@ -19,19 +8,17 @@ static int generate(struct out *out, const char *what, const char *name)
     } else if (!name && !strcmp(what, "zsh")) {
         generate_zsh(out);
     } else if (!name && !strcmp(what, "commands")) {
-        command_list commands = visible_commands();
+        command_list commands = commands_visible();
 
         vec_for_each (command, &commands)
             out_printf(out, "%s\n", (*command)->name);
         vec_free(&commands);
     } else if (!strcmp(what, "man")) {
-        const struct command *const *command = commands_all();
+        const struct command *command = name ? command_find(name) : NULL;
 
-        while (name && *command && strcmp((*command)->name, name) != 0)
-            command++;
-        if (!*command)
+        if (name && !command)
             return fail_usage("there is no command '%s': see 'tidemark --help'", name);
-        generate_manual(out, name ? *command : NULL);
+        generate_manual(out, command);
     } else {
         return fail_usage("generate takes bash, zsh, commands, man, or man COMMAND");
     }

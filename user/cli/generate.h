@@ -8,8 +8,3 @@ void generate_manual(struct out *out, const struct command *command);
 
 void generate_bash(struct out *out);
 void generate_zsh(struct out *out);
-
-typedef VEC(const struct command *) command_list;
-
-/* The commands that are not hidden. Free it with vec_free(). */
-command_list visible_commands(void);

@@ -38,13 +38,11 @@ typedef void flag_writer(struct out *out, const struct command *command, const s
 
 static void write_flags(struct out *out, const struct command *command, flag_writer *write)
 {
-    const struct flag_group **groups = command_groups(command);
+    flag_list flags = command_flags(command);
 
-    for (size_t i = 0; groups[i]; i++) {
-        for (const struct flag *flag = groups[i]->flags; flag && flag->name; flag++)
-            write(out, command, flag);
-    }
-    free(groups);
+    vec_for_each (flag, &flags)
+        write(out, command, *flag);
+    vec_free(&flags);
 }
 
 static void write_bash_flag(struct out *out, const struct command *command, const struct flag *flag)
@@ -107,7 +105,7 @@ static const char bash_tail[] =
 
 void generate_bash(struct out *out)
 {
-    command_list commands = visible_commands();
+    command_list commands = commands_visible();
 
     out_string(out, bash_head);
     vec_for_each (command, &commands)
@@ -180,7 +178,7 @@ static const char zsh_middle[] = ")\n"
 
 void generate_zsh(struct out *out)
 {
-    command_list commands = visible_commands();
+    command_list commands = commands_visible();
 
     out_string(out, "#compdef tidemark\n# zsh completion for tidemark, from `tidemark generate "
                     "zsh`\nlocal -a flags names=(\n");

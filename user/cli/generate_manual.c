@@ -63,12 +63,10 @@ static void write_flags(struct out *out, const struct command *command)
 
 static void write_command(struct out *out, const struct command *command)
 {
-    const char *program = command_traces(command) ? "[-- PROGRAM ARGS...]" : "";
-
     out_printf(out, ".SH NAME\ntidemark\\-%s", command->name);
     line(out, " \\- ", command->summary);
     out_printf(out, ".SH SYNOPSIS\n.B tidemark %s\n", command->name);
-    line(out, "[OPTIONS] ", command->operands ? command->operands : program);
+    line(out, "[OPTIONS] ", command_operands(command));
     line(out, ".SH DESCRIPTION\n", command->description ? command->description : command->summary);
     write_flags(out, command);
     if (command->examples)
@@ -82,7 +80,7 @@ static void write_command(struct out *out, const struct command *command)
 
 static void write_overview(struct out *out)
 {
-    command_list commands = visible_commands();
+    command_list commands = commands_visible();
 
     line(out, ".SH NAME\ntidemark \\- ",
          "show where every thread's time went, in which code, and because of whom");

@@ -50,10 +50,7 @@ static void print_examples(const struct command *command)
 
 void help_command(const struct command *command)
 {
-    const char *operands = command_traces(command) ? "[-- PROGRAM ARGS...]" : "";
-
-    printf("Usage: tidemark %s [OPTIONS] %s\n\n", command->name,
-           command->operands ? command->operands : operands);
+    printf("Usage: tidemark %s [OPTIONS] %s\n\n", command->name, command_operands(command));
     argp_help(&(struct argp){.doc = command->description ? command->description : command->summary},
               stdout, ARGP_HELP_PRE_DOC, NULL);
     putchar('\n');
@@ -63,13 +60,14 @@ void help_command(const struct command *command)
 
 void help_overview(const struct command *default_command)
 {
+    command_list commands = commands_visible();
+
     puts("Usage: tidemark [COMMAND] [OPTIONS] [-- PROGRAM ARGS...]\n\n"
          "Shows where every thread's time went, in which code, and because of whom.\n\n"
          "Commands:");
-    for (const struct command *const *command = commands_all(); *command; command++) {
-        if (!(*command)->hidden)
-            printf("  %-9s %s\n", (*command)->name, (*command)->summary);
-    }
+    vec_for_each (command, &commands)
+        printf("  %-9s %s\n", (*command)->name, (*command)->summary);
+    vec_free(&commands);
     printf("\n'tidemark COMMAND --help' describes each. The default is %s, which takes:\n\n",
            default_command->name);
     print_flags(default_command);

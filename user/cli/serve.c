@@ -1,29 +1,30 @@
 /* tidemark serve: metrics for Prometheus. */
 #include "cli/command.h"
-#include "views/serve/listener.h"
 #include "views/serve/server.h"
 
 /* Threads that have exited are held until a report, so there must be some without scrapes. */
 #define UNSCRAPED_INTERVAL_NS (5 * SECOND)
 
-static const char *address = "127.0.0.1:" LISTEN_PORT;
-static const char *keys = "cgroup";
+static struct address address = {LISTEN_HOST, LISTEN_PORT};
+static struct grouping grouping = {KEY_CGROUP, 1U << KEY_CGROUP};
 static struct series_limits limits = {.max_groups = 2000, .expire_ns = 300 * SECOND};
+
+static int set_address(const struct flag *flag, const char *text)
+{
+    return address_parse(flag->value, text);
+}
 
 static int run_serve(void)
 {
-    struct grouping grouping;
     struct server *server = NULL;
     struct source *source;
-    int result = grouping_parse(&grouping, keys);
+    int result;
 
-    if (result)
-        return result;
     if (!limits.max_groups)
         return fail_usage("--max-groups cannot be 0: for one set of series, use --by system");
     request.source.want = grouping_wants(&grouping) | WANT_IDLE;
     request.source.interval_ns = UNSCRAPED_INTERVAL_NS;
-    result = server_open(&server, address);
+    result = server_open(&server, &address);
     if (!result)
         result = request_open(&source);
     if (!result) {
@@ -53,10 +54,11 @@ static const struct command serve_command = {
     .flags =
         (const struct flag[]){
             {"listen", 0, "ADDR:PORT",
-             "Where to listen (default 127.0.0.1:" LISTEN_PORT "); :PORT is every IPv4 address",
-             flag_text, &address},
-            {"by", 0, "KEY[,KEY]", "What the labels are; cgroup by default", flag_text, &keys,
-             key_names},
+             "Where to listen (default " LISTEN_HOST ":" LISTEN_PORT
+             "); :PORT is every IPv4 address",
+             set_address, &address},
+            {"by", 0, "KEY[,KEY]", "What the labels are; cgroup by default", flag_grouping,
+             &grouping, key_names},
             {"max-groups", 0, "N",
              "Keep series for at most N groups (default 2000), and sum the rest as (other)",
              flag_count, &limits.max_groups},

@@ -34,11 +34,6 @@ struct stat {
     VEC(struct ranked) ranked;
 };
 
-static int set_grouping(const struct flag *flag, const char *text)
-{
-    return grouping_parse(flag->value, text);
-}
-
 static int add_event(void *context, const char *name)
 {
     text_list *events = context;
@@ -103,7 +98,7 @@ static size_t rank(struct stat *stat, const struct report *report, struct row *r
     stat->ranked.count = 0;
     vec_reserve(&stat->ranked, count + 1);
     for (size_t i = 0; i < count; i++) {
-        if (options.active && !ran(rows[i].totals) && rows[i].idle_ns == UNMEASURED)
+        if (options.active && !ran(rows[i].totals) && !grouping_has_fixed_rows(&options.grouping))
             continue;
 
         union value value = stat_value(&stat->fields, stat->sort, report, &rows[i], &owner);
@@ -193,7 +188,7 @@ static const struct command stat_command = {
              "end",
              flag_duration, &request.source.interval_ns},
             {"by", 0, "KEY[,KEY]", "A row for each of these, or for each pair; thread by default",
-             set_grouping, &options.grouping, key_names},
+             flag_grouping, &options.grouping, key_names},
             {"event", 'e', "NAME[,NAME...]", "Also count these perf events", set_events,
              &request.source.counters},
             {"hist", 0, NULL, "Show how waits, run slices and off-CPU stretches are distributed",

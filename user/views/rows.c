@@ -63,6 +63,11 @@ static bool has_idle(const struct grouping *grouping)
     return grouping->first == KEY_CPU || grouping->first == KEY_SYSTEM;
 }
 
+bool grouping_has_fixed_rows(const struct grouping *grouping)
+{
+    return has_idle(grouping) && grouping->keys == 1U << grouping->first;
+}
+
 unsigned grouping_wants(const struct grouping *grouping)
 {
     return WANT_TOTALS | (grouping_has(grouping, KEY_CPU) ? WANT_PER_CPU : 0) |
@@ -181,8 +186,7 @@ static void add_idle(struct rows *rows, const struct report *report)
         if (report->idle_ns[cpu] == UNMEASURED)
             continue;
         all += report->idle_ns[cpu];
-        /* A CPU, or the system, has a row even when no selected thread was there. */
-        if (grouping->keys == 1U << grouping->first)
+        if (grouping_has_fixed_rows(grouping))
             row_for(rows, &nobody, (i32)cpu);
     }
     vec_for_each (row, &rows->rows) {

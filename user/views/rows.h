@@ -28,6 +28,9 @@ int grouping_parse(struct grouping *grouping, const char *text);
 /* The WANT_* flags that a source needs for it. */
 unsigned grouping_wants(const struct grouping *grouping);
 
+/* Whether rows are CPUs or the system, which have one even when no selected thread was there. */
+bool grouping_has_fixed_rows(const struct grouping *grouping);
+
 INLINE bool grouping_has(const struct grouping *grouping, enum key key)
 {
     return grouping->keys >> key & 1;

@@ -4,12 +4,9 @@
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/listener.h>
-#include <netdb.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/parse.h"
 
 #define MAX_HEADER_BYTES 16384L
 #define IDLE_SECONDS 300
@@ -24,7 +21,7 @@ struct listener {
     struct event *adoption;
     struct evhttp_connection *clients[MAX_CLIENTS]; /* the longest without a request first */
     int client_count;
-    char address[NI_MAXHOST + NI_MAXSERV + 4];
+    struct address address;
 };
 
 static void forget_client(struct evhttp_connection *client, void *context)
@@ -93,55 +90,15 @@ static void on_request(struct evhttp_request *request, void *context)
     listener->handle(request, listener->context);
 }
 
-/* Divides `text` in place. A NULL host is every address. */
-static void split_address(char *text, const char **host, const char **port)
-{
-    char *colon = strrchr(text, ':');
-    char *bracket = *text == '[' ? strchr(text, ']') : NULL;
-
-    *host = text;
-    *port = LISTEN_PORT;
-    if (bracket && (!bracket[1] || colon == bracket + 1)) {
-        *port = bracket[1] ? colon + 1 : *port;
-        *host = text + 1;
-        *bracket = '\0';
-    } else if (colon && colon == strchr(text, ':')) {
-        *host = colon == text ? NULL : text;
-        *port = colon + 1;
-        *colon = '\0';
-    } else if (!text[strspn(text, "0123456789")]) {
-        *host = "127.0.0.1";
-        *port = text;
-    }
-}
-
-static int resolve(const char *address, struct addrinfo **found)
+static int bind_socket(struct listener *listener, const struct address *address)
 {
     const struct addrinfo hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
-    char *text = xstrdup(address);
-    const char *host;
-    const char *port;
-    i64 number;
-    int error = EAI_SERVICE;
-
-    split_address(text, &host, &port);
-    if (parse_integer(port, 0, 65535, &number))
-        error = getaddrinfo(host, port, &hints, found);
-    free(text);
-    if (error)
-        return fail_usage(
-            "--listen %s: %s; give an address and port such as 127.0.0.1:" LISTEN_PORT, address,
-            error == EAI_SERVICE ? "the port is not a number up to 65535" : gai_strerror(error));
-    return 0;
-}
-
-static int bind_socket(struct listener *listener, const char *address)
-{
-    struct addrinfo *found = NULL;
-    int error = resolve(address, &found);
+    struct addrinfo *found;
+    int error = getaddrinfo(*address->host ? address->host : NULL, address->port, &hints, &found);
 
     if (error)
-        return error;
+        return fail_usage("--listen %s: %s; give an address of this host",
+                          address_text(address).text, gai_strerror(error));
     listener->socket =
         evconnlistener_new_bind(listener->base, NULL, NULL,
                                 LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
@@ -150,7 +107,7 @@ static int bind_socket(struct listener *listener, const char *address)
     freeaddrinfo(found);
     if (listener->socket)
         return 0;
-    return fail("cannot listen on %s: %s; %s", address, strerror(error),
+    return fail("cannot listen on %s: %s; %s", address_text(address).text, strerror(error),
                 error == EACCES ? "a port below 1024 needs CAP_NET_BIND_SERVICE"
                                 : "choose another address or port with --listen");
 }
@@ -159,17 +116,14 @@ static void name_socket(struct listener *listener)
 {
     struct sockaddr_storage bound = {0};
     socklen_t size = sizeof(bound);
-    char host[NI_MAXHOST] = "";
-    char port[NI_MAXSERV] = "";
+    struct address *address = &listener->address;
 
     getsockname(evconnlistener_get_fd(listener->socket), (struct sockaddr *)&bound, &size);
-    getnameinfo((struct sockaddr *)&bound, size, host, sizeof(host), port, sizeof(port),
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    snprintf(listener->address, sizeof(listener->address),
-             bound.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+    getnameinfo((struct sockaddr *)&bound, size, address->host, sizeof(address->host),
+                address->port, sizeof(address->port), NI_NUMERICHOST | NI_NUMERICSERV);
 }
 
-int listener_open(struct listener **result, const char *address,
+int listener_open(struct listener **result, const struct address *address,
                   void (*handle)(struct evhttp_request *request, void *context), void *context)
 {
     struct listener *listener = xcalloc(1, sizeof(*listener));
@@ -234,7 +188,7 @@ int listener_serve(struct listener *listener, int timeout_ms, int wake_fd)
     return 0;
 }
 
-const char *listener_address(const struct listener *listener)
+const struct address *listener_address(const struct listener *listener)
 {
-    return listener->address;
+    return &listener->address;
 }

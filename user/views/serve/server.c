@@ -38,7 +38,8 @@ static bool take_event(struct server *server, int timeout_ms)
         return false;
     series_add(server->series, event);
     if (event->type == EVENT_START)
-        log_note("serving http://%s/metrics", listener_address(server->listener));
+        log_note("serving http://%s/metrics",
+                 address_text(listener_address(server->listener)).text);
     if (event->type == EVENT_REPORT)
         server->reported_ts = event->ts;
     if (event->type == EVENT_END) {
@@ -65,7 +66,7 @@ static int append(void *buffer, const void *bytes, size_t size)
     return evbuffer_add(buffer, bytes, size) ? ENOMEM : 0;
 }
 
-static bool accepts_gzip(struct evhttp_request *request)
+bool server_may_gzip(struct evhttp_request *request)
 {
     const char *list =
         evhttp_find_header(evhttp_request_get_input_headers(request), "Accept-Encoding");
@@ -78,7 +79,7 @@ static bool accepts_gzip(struct evhttp_request *request)
 static int write_metrics(struct server *server, struct evhttp_request *request)
 {
     struct out *body = out_to_sink(append, evhttp_request_get_output_buffer(request));
-    struct gzip *gzip = accepts_gzip(request) ? gzip_new(body, 1) : NULL;
+    struct gzip *gzip = server_may_gzip(request) ? gzip_new(body, 1) : NULL;
 
     count_up_to_now(server);
     exposition_write(gzip ? gzip_input(gzip) : body, server->series, server->source->run);
@@ -108,7 +109,7 @@ static void answer(struct evhttp_request *request, void *context)
     evhttp_send_reply(request, metrics || index ? HTTP_OK : HTTP_NOTFOUND, NULL, NULL);
 }
 
-int server_open(struct server **result, const char *address)
+int server_open(struct server **result, const struct address *address)
 {
     struct server *server = xcalloc(1, sizeof(*server));
     int err = listener_open(&server->listener, address, answer, server);
