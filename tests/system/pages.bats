@@ -34,6 +34,16 @@ PAGES=$BATS_TEST_DIRNAME/../pages
     [[ ${output//$'\n'/ } == *"s parent blocked"* ]]
 }
 
+@test "timeline: times of day are in the zone where the page was written" {
+    export TZ=WEST+3:30
+    "$FIXTURE" story >"$TMP/story.tmk"
+    "$TIDEMARK" trace -r "$TMP/story.tmk" --clock realtime -o "$TMP/story.html"
+    local began
+    began=$("$TIDEMARK" stat -r "$TMP/story.tmk" -f json | sed -nE 's/.*"realtime_ns":([0-9]+)[0-9]{9},.*/\1/p')
+    TZ=UTC run -0 node "$PAGES/read.mjs" "$TMP/story.html" '#summary'
+    [[ $output == *"from $(date -d "@$began" '+%F %T') UTC−03:30"* ]]
+}
+
 @test "timeline: past its limit, the page is complete as far as it goes and says what to do" {
     "$FIXTURE" plain 1 5100000 8 >"$TMP/long.tmk"
     assert_refused 1 'holds 5000000 events.*ends after.*--from and --to' \

@@ -192,7 +192,7 @@ void profile_write_html(struct out *out, const struct profile_output *output)
     out_printf(out, "{\"diff\":%s", output->baseline ? "true" : "false");
     json_text(out, "mode", profile_mode_names[profile->mode]);
     json_text(out, "unit", profile->unit);
-    json_number(out, "realtime_ns", profile->realtime_ns);
+    page_realtime(out, profile->realtime_ns);
     json_number(out, "dur_ns", profile->dur_ns);
     out_string(out, ",\"caveats\":[\"\"");
     profile_caveats(output, write_caveat, out);

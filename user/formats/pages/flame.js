@@ -77,13 +77,13 @@ class FlamePage {
   }
 
   summarise() {
-    const { mode, unit, diff, dur_ns, realtime_ns } = this.data;
+    const { mode, unit, diff, dur_ns, realtime_ns, utc_offset_s } = this.data;
     const { weights, samples } = this.tree.root;
     const [after, before] = weights.map((weight) => this.amountWithUnit(weight));
     const parts = [`mode ${mode}`, diff ? `${before} before, ${after} after` : after];
     if (samples && !diff && unit !== "samples") parts.push(`${formatCount(samples)} samples`);
     if (dur_ns !== null && realtime_ns !== null)
-      parts.push(`${formatDuration(dur_ns)} from ${formatDate(realtime_ns)}`);
+      parts.push(`${formatDuration(dur_ns)} from ${formatDate(realtime_ns, utc_offset_s)}`);
     byId("summary").textContent = parts.join(" · ");
   }
 

@@ -6,6 +6,7 @@
  * @property {string} mode
  * @property {?string} unit null for nanoseconds
  * @property {?number} realtime_ns
+ * @property {number} utc_offset_s
  * @property {?number} dur_ns
  * @property {string[]} caveats
  * @property {[string, string, string, string, number][]} labels name, kind, module, file, line

@@ -1,10 +1,12 @@
 #include "formats/pages/page.h"
 
 #include <limits.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "formats/escape.h"
+#include "formats/fields.h"
 
 EMBED(page_style, "page.css");
 EMBED(page_script, "page.js");
@@ -34,6 +36,15 @@ void page_end(struct out *out, const struct page *page)
     out_string(out, page_script);
     out_string(out, page->script);
     out_string(out, "</script>\n</html>\n");
+}
+
+void page_realtime(struct out *out, i64 realtime_ns)
+{
+    time_t seconds = realtime_ns / SECOND;
+    struct tm local;
+
+    json_number(out, "realtime_ns", realtime_ns);
+    json_number(out, "utc_offset_s", localtime_r(&seconds, &local) ? local.tm_gmtoff : 0);
 }
 
 void page_name(struct out *out, const char *untrusted)

@@ -22,5 +22,8 @@ struct page {
 void page_begin(struct out *out, const struct page *page);
 void page_end(struct out *out, const struct page *page);
 
+/* Members for when the run began, and for the local zone then, in which text gives times too. */
+void page_realtime(struct out *out, i64 realtime_ns);
+
 /* A name as a JSON string, as a terminal would show it: what could mislead is spelled out. */
 void page_name(struct out *out, const char *untrusted);

@@ -71,9 +71,16 @@ function formatShare(part, whole) {
   return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
 }
 
-/** @param {number} ns since 1970 */
-function formatDate(ns) {
-  return `${new Date(ns / 1e6).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+/** @param {number} offset seconds ahead of UTC */
+function formatZone(offset) {
+  const size = new Date(Math.abs(offset) * 1000).toISOString().slice(11, 16);
+  return offset ? `UTC${offset < 0 ? "−" : "+"}${size}` : "UTC";
+}
+
+/** @param {number} ns since 1970 @param {number} offset seconds ahead of UTC */
+function formatDate(ns, offset) {
+  const local = new Date(ns / 1e6 + offset * 1000).toISOString();
+  return `${local.slice(0, 19).replace("T", " ")} ${formatZone(offset)}`;
 }
 
 /** @param {string[]} sentences */

@@ -214,7 +214,7 @@ static void finish(struct writer *writer, const struct event *end, const char *c
     json_text(out, "clock", clock_names[run->clock]);
     json_number(out, "start_s", seconds);
     json_number(out, "start_ns", start - seconds * SECOND);
-    json_number(out, "realtime_ns", run->start_ts + run->realtime_offset_ns);
+    page_realtime(out, run->start_ts + run->realtime_offset_ns);
     json_number(out, "dur_ns", page_time(writer, end->ts));
     json_number(out, "events", writer->events);
     name_member(out, "kernel", run->kernel);

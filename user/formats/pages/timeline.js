@@ -17,7 +17,7 @@ class TimelinePage {
 
     const threads = this.trace.threadRows.filter(Boolean).length;
     byId("summary").textContent = [
-      `${formatDuration(data.dur_ns)} from ${formatDate(data.realtime_ns)}`,
+      `${formatDuration(data.dur_ns)} from ${formatDate(data.realtime_ns, data.utc_offset_s)}`,
       `${formatCount(data.events)} events`,
       `${formatCount(threads)} ${threads === 1 ? "thread" : "threads"}`,
       `Linux ${data.kernel}`,

@@ -182,7 +182,8 @@ class Markings {
     const range = bins.max - bins.min;
     surface.fill(colours.panel, GUTTER, 0, bins.count, 4);
     surface.fill(colours.accent, GUTTER + bins.min * scale, 0, Math.max(range * scale, 3), 4);
-    const clock = trace.data.clock === "realtime" ? "UTC" : `${trace.data.clock}, s`;
+    const { clock: name, utc_offset_s } = trace.data;
+    const clock = name === "realtime" ? formatZone(utc_offset_s) : `${name}, s`;
     surface.fill(colours.paper, 0, 0, GUTTER - 1, AXIS_HEIGHT - 1);
     surface.label(colours.faint, `${formatDuration(range)} · ${clock}`, 8, 19, GUTTER - 12);
   }

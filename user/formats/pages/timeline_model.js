@@ -30,6 +30,7 @@
  * @property {number} start_s with `start_ns`, time 0 of the page on that clock
  * @property {number} start_ns
  * @property {number} realtime_ns
+ * @property {number} utc_offset_s
  * @property {number} dur_ns
  * @property {number} events
  * @property {string} kernel
@@ -196,14 +197,15 @@ class Trace {
 
   /** @param {number} time on the page @param {number} decimals @returns {string} on the run's clock */
   clockText(time, decimals) {
-    const { clock, start_s, start_ns } = this.data;
+    const { clock, start_s, start_ns, utc_offset_s } = this.data;
     const unit = 10 ** (9 - decimals);
     const ns = Math.round((start_ns + time) / unit) * unit;
     const seconds = start_s + Math.floor(Math.abs(ns) / 1e9);
     const fraction = String(Math.abs(ns) % 1e9)
       .padStart(9, "0")
       .slice(0, decimals);
-    const whole = clock === "realtime" ? formatDate(seconds * 1e9 + 5e8).slice(11, 19) : seconds;
+    const whole =
+      clock === "realtime" ? formatDate(seconds * 1e9 + 5e8, utc_offset_s).slice(11, 19) : seconds;
     return `${ns < 0 ? "−" : ""}${whole}${decimals ? "." : ""}${fraction}`;
   }
 }
