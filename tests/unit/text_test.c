@@ -202,6 +202,10 @@ static void cgroup_paths_name_their_owners(void **state)
         assert_string_equal(owner.container, cases[i][1]);
         assert_string_equal(owner.unit, cases[i][2]);
     }
+    cgroup_abbreviate(captured, sizeof(captured), cases[0][0]);
+    assert_string_equal(captured, "/system.slice/docker-0123456789ab.scope");
+    cgroup_abbreviate(captured, sizeof(captured), cases[3][0]);
+    assert_string_equal(captured, cases[3][0]);
 }
 
 int main(void)

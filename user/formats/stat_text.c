@@ -1,4 +1,5 @@
 /* `stat` for people: a table for each report, and the histograms of --hist. */
+#include <limits.h>
 #include <sys/ioctl.h>
 
 #include "base/text.h"
@@ -10,7 +11,6 @@
 #define FRAME_LINES 5
 #define FEWEST_ROWS 10
 #define BAR_WIDTH 40
-#define CONTAINER_ID_SHOWN 12
 
 /* A terminal gets one screen of each report, unless the user said otherwise. */
 static size_t rows_that_fit(struct out *out, const struct stat_page *page)
@@ -82,17 +82,6 @@ static size_t order_columns(const struct stat_page *page, size_t shown, size_t *
     return count;
 }
 
-/* A path that names a container is too long to read, and its end is what tells it from others. */
-static char *short_cgroup(const char *path, const struct cgroup_owner *owner)
-{
-    const char *id = *owner->container ? strstr(path, owner->container) : NULL;
-
-    if (!id)
-        return xstrdup(path);
-    return xasprintf("%.*s%s", (int)(id - path) + CONTAINER_ID_SHOWN, path,
-                     id + strlen(owner->container));
-}
-
 static void write_table(struct out *out, const struct stat_page *page, size_t shown)
 {
     struct field columns[MAX_STAT_FIELDS];
@@ -108,16 +97,16 @@ static void write_table(struct out *out, const struct stat_page *page, size_t sh
     for (size_t row = 0; row < shown; row++) {
         union value cells[MAX_STAT_FIELDS];
         struct stat_values values;
-        char *path = NULL;
+        char path[PATH_MAX];
 
         stat_values(page->fields, page->report, &page->rows[row], &values);
-        if (cgroup >= 0 && values.values[cgroup].text)
-            values.values[cgroup].text = path =
-                short_cgroup(values.values[cgroup].text, &values.owner);
+        if (cgroup >= 0 && values.values[cgroup].text) {
+            cgroup_abbreviate(path, sizeof(path), values.values[cgroup].text);
+            values.values[cgroup].text = path;
+        }
         for (size_t i = 0; i < count; i++)
             cells[i] = values.values[order[i]];
         table_add(table, cells);
-        free(path);
     }
     table_write(table, out);
     table_free(table);

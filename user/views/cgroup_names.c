@@ -1,9 +1,11 @@
 #include "views/cgroup_names.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #define CONTAINER_ID_LENGTH 64
+#define CONTAINER_ID_SHOWN 12
 
 static bool ends_with(const char *name, size_t length, const char *suffix)
 {
@@ -32,4 +34,19 @@ void cgroup_owner_of(const char *path, struct cgroup_owner *owner)
             (ends_with(path, length, ".service") || ends_with(path, length, ".scope")))
             *(char *)mempcpy(owner->unit, path, length) = '\0';
     }
+}
+
+void cgroup_abbreviate(char *buffer, size_t size, const char *path)
+{
+    struct cgroup_owner owner;
+
+    cgroup_owner_of(path, &owner);
+
+    const char *id = *owner.container ? strstr(path, owner.container) : NULL;
+
+    if (id)
+        snprintf(buffer, size, "%.*s%s", (int)(id - path) + CONTAINER_ID_SHOWN, path,
+                 id + CONTAINER_ID_LENGTH);
+    else
+        snprintf(buffer, size, "%s", path);
 }

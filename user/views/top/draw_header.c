@@ -119,18 +119,15 @@ static int draw_meters(const struct frame *frame, int y, int most_lines)
 /* The mean number of threads in each state: a load average, taken apart. It is also the legend. */
 static int draw_states(const struct frame *frame, int y)
 {
-    static const enum state order[] = {STATE_RUN,       STATE_STOLEN,  STATE_WAIT,
-                                       STATE_THROTTLED, STATE_BLOCKED, STATE_SLEEP};
-
     move(y, 0);
     if (COLS >= 100)
         paint(STYLE_FAINT, "Mean threads  ");
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        double threads = (double)frame->ns[order[i]] / (double)max_i64(frame->dur_ns, 1);
+    for (size_t i = 0; i < STATE_COUNT; i++) {
+        double threads = (double)frame->ns[bar_order[i]] / (double)max_i64(frame->dur_ns, 1);
 
         if (paint_has_colour())
-            paint_block(order[i]);
-        paintf(order[i], "%s ", state_name(order[i]));
+            paint_block(bar_order[i]);
+        paintf(bar_order[i], "%s ", state_name(bar_order[i]));
         paintf(STYLE_STRONG, "%.*f%s", (threads < 9.995) + (threads < 99.95), threads,
                COLS >= 100 ? "  " : " ");
     }

@@ -141,15 +141,23 @@ static void frame_free(struct frames *frames, struct frame *frame)
 
 void frames_trim(struct frames *frames, size_t count, size_t bytes, const struct frame *spared)
 {
-    while (frames->list.count > 1 && (frames->list.count > count || frames->bytes > bytes)) {
-        struct frame **list = frames->list.items;
-        size_t oldest = list[0] == spared;
+    struct frame **list = frames->list.items;
+    /* Room is made for many frames at once, since all that stay have to be moved. */
+    size_t goal = frames->bytes > bytes ? bytes - bytes / 16 : bytes;
+    size_t total = frames->list.count;
+    size_t kept = 0;
+    size_t at = 0;
 
-        if (oldest + 1 == frames->list.count)
-            return;
-        frame_free(frames, list[oldest]);
-        memmove(list + oldest, list + oldest + 1, (--frames->list.count - oldest) * sizeof(void *));
+    for (; at + 1 < total && (frames->list.count > count || frames->bytes > goal); at++) {
+        if (list[at] == spared) {
+            list[kept++] = list[at];
+            continue;
+        }
+        frame_free(frames, list[at]);
+        frames->list.count--;
     }
+    if (kept < at)
+        memmove(list + kept, list + at, (total - at) * sizeof(void *));
 }
 
 void frames_free(struct frames *frames)

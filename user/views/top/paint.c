@@ -11,7 +11,6 @@
 
 #define MAX_BAR 64
 #define GREY_OF_256 243
-#define SHORT_CONTAINER_ID 12
 
 static attr_t attributes[STYLE_COUNT];
 static bool coloured;
@@ -150,18 +149,19 @@ void paint_upright_block(enum state state)
     paint_state(state, "█");
 }
 
+const enum state bar_order[STATE_COUNT] = {STATE_RUN,       STATE_STOLEN,  STATE_WAIT,
+                                           STATE_THROTTLED, STATE_BLOCKED, STATE_SLEEP};
+
 void bar_cells(const i64 ns[STATE_COUNT], i64 scale_ns, int cells, enum state *states)
 {
-    static const enum state order[] = {STATE_RUN,       STATE_STOLEN,  STATE_WAIT,
-                                       STATE_THROTTLED, STATE_BLOCKED, STATE_SLEEP};
     double sum = 0;
     int filled = 0;
 
     /* Rounding the running sum keeps the whole bar within half a cell of its true length. */
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        sum += (double)ns[order[i]] * cells / (double)max_i64(scale_ns, 1);
+    for (size_t i = 0; i < STATE_COUNT; i++) {
+        sum += (double)ns[bar_order[i]] * cells / (double)max_i64(scale_ns, 1);
         while (filled < cells && filled + 0.5 <= sum)
-            states[filled++] = order[i];
+            states[filled++] = bar_order[i];
     }
     while (filled < cells)
         states[filled++] = STATE_UNKNOWN;
@@ -192,18 +192,9 @@ struct short_text text_percent(i64 ns, i64 whole_ns)
 
 void shorten_cgroup(char *buffer, size_t size, const char *path, int width)
 {
-    struct cgroup_owner owner;
-    char *id;
     char *tail = buffer;
 
-    cgroup_owner_of(path, &owner);
-    snprintf(buffer, size, "%s", path);
-    id = strlen(owner.container) > SHORT_CONTAINER_ID ? strstr(buffer, owner.container) : NULL;
-    if (id) {
-        const char *rest = id + strlen(owner.container);
-
-        memmove(id + SHORT_CONTAINER_ID, rest, strlen(rest) + 1);
-    }
+    cgroup_abbreviate(buffer, size, path);
 
     int excess = paint_width(buffer) - width;
 

@@ -50,3 +50,6 @@ struct short_text text_percent(i64 ns, i64 whole_ns);
 
 /* The end of a path, in at most `width` columns, with a container's id cut as its tools cut it. */
 void shorten_cgroup(char *buffer, size_t size, const char *path, int width);
+
+/* The states as they lie in a bar, from the left. */
+extern const enum state bar_order[STATE_COUNT];
