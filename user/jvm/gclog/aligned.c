@@ -6,10 +6,8 @@
 #include "jvm/gclog/rotation.h"
 
 #define MAX_WINDOW 1024
+#define STORAGE (2 * MAX_WINDOW)
 #define MAX_SEARCHES 3
-
-/* Uptime that falls by more than this is another JVM's. */
-#define RESTART_NS (250 * MILLISECOND)
 
 /* A file's time is that of the kernel's last tick. */
 #define TICK_NS (4 * MILLISECOND)
@@ -25,6 +23,7 @@ int aligned_open(struct aligned_log *log, const struct log_options *options, siz
         .pid = UNMEASURED,
         .nearest_ns = UNMEASURED,
     };
+    log->window.items = log->storage = xrealloc(NULL, STORAGE, sizeof(*log->storage));
 
     int err = log_reader_open(&log->reader, options, index);
 
@@ -34,7 +33,7 @@ int aligned_open(struct aligned_log *log, const struct log_options *options, siz
 void aligned_close(struct aligned_log *log)
 {
     log_reader_close(log->reader);
-    vec_free(&log->window);
+    free(log->storage);
 }
 
 /* HotSpot leaves an empty file behind each rotation. */
@@ -109,6 +108,8 @@ static bool make_room(struct aligned_log *log)
 {
     if (log->window.count < MAX_WINDOW)
         return true;
+    if (!log->given)
+        return false;
     vec_for_each (placed, &log->window) {
         if (placed->given) {
             aligned_remove(log, placed);
@@ -116,6 +117,18 @@ static bool make_room(struct aligned_log *log)
         }
     }
     return false;
+}
+
+static void append(struct aligned_log *log, const struct placed *placed)
+{
+    if (log->window.items + log->window.count == log->storage + STORAGE)
+        log->window.items =
+            memmove(log->storage, log->window.items, log->window.count * sizeof(*placed));
+    if (!log->window.count)
+        log->latest_ts = log->disorder_ns = 0;
+    log->latest_ts = max_i64(log->latest_ts, placed->ts);
+    log->disorder_ns = max_i64(log->disorder_ns, log->latest_ts - placed->ts);
+    log->window.items[log->window.count++] = *placed;
 }
 
 int aligned_read(struct aligned_log *log, const struct run *run, i64 from, i64 ts)
@@ -139,7 +152,7 @@ int aligned_read(struct aligned_log *log, const struct run *run, i64 from, i64 t
         if (place(log, run, &placed))
             return FAILED;
         if (placed.ts >= from)
-            *vec_add(&log->window) = placed;
+            append(log, &placed);
         else
             log->nearest_ns = run->start_ts - placed.ts;
     }
@@ -153,6 +166,7 @@ static void move_origin(struct aligned_log *log, i64 origin_ts)
         if (!placed->settled)
             placed->ts += origin_ts - log->origin_ts;
     }
+    log->latest_ts += origin_ts - log->origin_ts;
     log->origin_ts = origin_ts;
     log->origin_exact = true;
 }
@@ -190,7 +204,7 @@ bool aligned_search(struct aligned_log *log, const struct op *safepoint, i64 ts)
 {
     struct log_reader *reader;
 
-    if (!log->by_uptime || log->origin_exact || log->options->follow ||
+    if (log->origin_ts == UNMEASURED || log->origin_exact || log->options->follow ||
         log->searches++ >= MAX_SEARCHES)
         return false;
 
@@ -200,7 +214,7 @@ bool aligned_search(struct aligned_log *log, const struct op *safepoint, i64 ts)
         return false;
     log_reader_close(log->reader);
     log->reader = reader;
-    log->window.count = 0;
+    log->window.count = log->given = 0;
     log->last_uptime_ns = 0;
     log->read_until = UNMEASURED;
     move_origin(log, ts - uptime_ns);
@@ -209,7 +223,10 @@ bool aligned_search(struct aligned_log *log, const struct op *safepoint, i64 ts)
 
 void aligned_remove(struct aligned_log *log, struct placed *placed)
 {
-    struct placed *end = log->window.items + --log->window.count;
+    struct placed *first = log->window.items++;
 
-    memmove(placed, placed + 1, (end - placed) * sizeof(*placed));
+    /* What goes is nearly always near the front. */
+    log->given -= placed->given;
+    log->window.count--;
+    memmove(first + 1, first, (placed - first) * sizeof(*placed));
 }

@@ -17,8 +17,15 @@ struct aligned_log {
     size_t index;
     const char *path;
     struct log_reader *reader;
-    VEC(struct placed) window; /* in the order written */
-    i64 read_until;            /* all that ended before this is in the window, or was */
+    struct placed *storage;
+    struct {
+        struct placed *items; /* it slides along `storage` */
+        size_t count;
+    } window;        /* in the order written */
+    size_t given;    /* of those */
+    i64 latest_ts;   /* of any so far */
+    i64 disorder_ns; /* the most by which one ended before another that was written earlier */
+    i64 read_until;  /* all that ended before this is in the window, or was */
 
     /* For a log with no dates: when its JVM started. */
     i64 origin_ts;

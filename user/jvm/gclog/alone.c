@@ -7,9 +7,6 @@
 
 #define POLL_MS 50
 
-/* Lines are stamped a little out of order. Uptime that falls by more is another JVM's. */
-#define RESTART_NS (250 * MILLISECOND)
-
 struct input {
     struct log_reader *reader;
     const char *path;

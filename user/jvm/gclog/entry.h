@@ -13,6 +13,9 @@ struct stamp {
 
 #define NO_STAMP ((struct stamp){UNMEASURED, UNMEASURED})
 
+/* Lines are stamped a little out of order. Uptime that falls by more is another JVM's. */
+#define RESTART_NS (250 * MILLISECOND)
+
 /* It holds its own texts, so it may be copied: entry_op() points the operation at them. */
 struct log_entry {
     struct op op;

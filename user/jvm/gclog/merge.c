@@ -7,6 +7,10 @@
 /* How long a logged pause waits for the probes' account of it, which has the exact times. */
 #define PATIENCE_NS (10 * MILLISECOND)
 
+/* Doubt, and settling in a safepoint, make a logged operation due no more than this before its end.
+ */
+#define EARLIEST_NS (10 * MILLISECOND)
+
 /* How far to look either way for the log's account: a throttled JVM writes its line late. */
 #define REACH_NS SECOND
 
@@ -111,6 +115,7 @@ static const struct event *give(struct log_merge *self, struct input *input, str
     }
     input->patient &= placed->settled || placed->entry.op.concurrent;
     input->given++;
+    input->log.given++;
     placed->given = true;
     return &self->event;
 }
@@ -141,10 +146,13 @@ static struct placed *next_due(struct log_merge *self, struct input **from)
     read_logs(self, self->held->ts + 2 * MILLISECOND);
     self->quiet_until = SCAN_MAX_TIME;
     vec_for_each (input, &self->inputs) {
-        self->quiet_until = min_i64(self->quiet_until, input->log.read_until - 2 * MILLISECOND);
+        self->quiet_until =
+            min_i64(self->quiet_until, max_i64(input->log.read_until, 0) - 2 * MILLISECOND);
         vec_for_each (placed, &input->log.window) {
             i64 due = last ? placed->ts - placed->doubt_ns : due_at(input, placed);
 
+            if (!placed->settled && placed->ts - input->log.disorder_ns - EARLIEST_NS > first_due)
+                break;
             if (!placed->given && due < first_due) {
                 *from = input;
                 first = placed;

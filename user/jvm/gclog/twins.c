@@ -78,7 +78,8 @@ struct placed *twin_find(const struct aligned_log *log, const struct op *op, i64
             displaced = placed;
         if (placed->settled || !twin_is(log, placed, op, ts))
             continue;
-        if (is_identical(placed, op, ts))
+        /* A collection with no cycle has the probes' name, so none further on is identical. */
+        if (is_identical(placed, op, ts) || (op->kind == OP_GC && op->context < 0))
             return placed;
         if (!similar)
             similar = placed;
