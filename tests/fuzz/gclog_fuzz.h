@@ -24,7 +24,6 @@ static void feed_lines(const uint8_t *data, size_t size, entry_list *entries,
         assert(entry->op.dur_ns >= 0 && entry->op.dur_ns < 2 * SCAN_MAX_AMOUNT);
         assert(strlen(entry_op(entry)->name) < OP_TEXT_SIZE);
     }
-    vec_free(entries);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -14,5 +14,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     feed_lines(data, size, &entries, feed, log);
     openj9_free(log);
+    vec_free(&entries);
     return 0;
 }

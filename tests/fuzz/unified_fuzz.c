@@ -16,5 +16,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     unified_init(&log);
     feed_lines(data, size, &entries, feed, &log);
+    vec_free(&entries);
     return 0;
 }

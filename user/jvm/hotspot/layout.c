@@ -119,22 +119,26 @@ static int read_table(struct target *target, const struct table_symbols *table,
 {
     u64 entry = target_pointer(target, table->entries);
     char type[NAME_SIZE], field[NAME_SIZE] = "";
+    u64 stride = target_pointer(target, table->stride);
+    u64 type_at = target_pointer(target, table->type_name);
+    u64 field_at = target_pointer(target, table->field_name);
+    u64 value_at = target_pointer(target, table->offset);
+    u64 address_at = target_pointer(target, table->address);
     int count = 0;
 
-    for (; count < MOST_ENTRIES; count++, entry += target_pointer(target, table->stride)) {
-        u64 value = target_pointer(target, entry + target_pointer(target, table->offset));
+    for (; count < MOST_ENTRIES; count++, entry += stride) {
+        u64 value = target_pointer(target, entry + value_at);
 
-        if (!target_string(target, entry + target_pointer(target, table->type_name), type,
-                           sizeof(type)))
+        if (!target_string(target, entry + type_at, type, sizeof(type)))
             break;
         if (table->field_name)
-            target_string(target, entry + target_pointer(target, table->field_name), field,
-                          sizeof(field));
+            target_string(target, entry + field_at, field, sizeof(field));
         /* A static field has an address and no offset. */
         if (!value && table->address)
-            value = target_pointer(target, entry + target_pointer(target, table->address));
+            value = target_pointer(target, entry + address_at);
         for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-            if (strcmp(wanted[i].type, type) == 0 && strcmp(wanted[i].field, field) == 0)
+            if (*wanted[i].type == *type && strcmp(wanted[i].field, field) == 0 &&
+                strcmp(wanted[i].type, type) == 0)
                 answers[i] = (struct answer){value, true};
         }
     }

@@ -106,8 +106,18 @@ bool target_string(struct target *target, u64 address, char *text, size_t size)
     u64 start = target_pointer(target, address);
     size_t length = 0;
 
-    while (length < size - 1 && (text[length] = (char)target_number(target, start + length, 1)))
-        length++;
+    /* A page at a time, since the one after the string may be a hole. */
+    while (length < size - 1) {
+        size_t part =
+            min_i64(size - 1 - length, TARGET_PAGE_SIZE - (start + length) % TARGET_PAGE_SIZE);
+        size_t found = target_read(target, start + length, text + length, part)
+                           ? strnlen(text + length, part)
+                           : 0;
+
+        length += found;
+        if (found < part)
+            break;
+    }
     text[length] = '\0';
     return length > 0;
 }

@@ -11,6 +11,9 @@
 #define MAX_DYNAMIC_BYTES (1 << 20)
 #define SYSTEM_FOLDERS "/usr/local/lib:/usr/lib/*-linux-*:/usr/lib64:/usr/lib"
 
+/* A file could keep glob() busy for hours with these, so its names that have them are not tried. */
+#define WILDCARDS "*?["
+
 struct dynamic {
     VEC(const char *) libraries;
     const char *run_path;
@@ -38,9 +41,11 @@ static struct dynamic read_dynamic(Elf *elf)
     for (int i = 0; table && gelf_getdyn(table, i, &entry); i++) {
         const char *text = elf_strptr(elf, elf_ndxscn(strings), entry.d_un.d_val);
 
-        if (text && entry.d_tag == DT_NEEDED)
+        if (!text || strpbrk(text, WILDCARDS))
+            continue;
+        if (entry.d_tag == DT_NEEDED)
             *vec_add(&found.libraries) = text;
-        else if (text && (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH))
+        else if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
             found.run_path = text;
     }
     return found;
