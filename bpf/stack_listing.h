@@ -20,6 +20,9 @@
 #define MAPLE_PIVOTS 15
 #define MAPLE_PIVOTS_WITH_GAPS 9
 
+/* Linux 6.1 verifies one round of a loop, and would drop what its first values make dead code. */
+extern u64 stack_opaque_zero;
+
 struct lister {
     struct bpf_dynptr record;
     u64 address; /* the first that has not been looked at */
@@ -151,7 +154,7 @@ INLINE void send_listing(struct task_struct *task, const struct occasion *sample
         bpf_ringbuf_discard_dynptr(&lister.record, BPF_RB_NO_WAKEUP);
         return;
     }
-    lister.address = lister.entry = lister.last = lister.count = 0;
+    lister.address = lister.entry = lister.last = lister.count = stack_opaque_zero;
     lister.dentry = NULL;
     lister.mount = NULL;
     bpf_loop(2 * MOST_MAPPINGS + 1, list_next, &lister, 0);

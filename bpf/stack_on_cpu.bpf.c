@@ -7,6 +7,7 @@
 #define MAP_ANONYMOUS 0x20
 
 u64 stacks_lost;
+u64 stack_opaque_zero;
 i64 stack_mmaps_since;
 const volatile u32 stack_wake_bytes = 0;
 

@@ -26,5 +26,5 @@ is_paused() {
 
 # is_sampling PID: it has opened a perf event on each CPU.
 is_sampling() {
-    (($(find "/proc/$1/fd" -lname '*perf_event*' | wc -l) >= $(nproc)))
+    (($(stat -c %N "/proc/$1/fd/"* 2>/dev/null | grep -c perf_event) >= $(nproc)))
 }

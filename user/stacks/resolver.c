@@ -118,6 +118,8 @@ static void retire_block(struct resolver *resolver, resolved_list *samples)
 
     if (resolver->ready.count > MAX_UNTAKEN_SAMPLES) {
         resolver->lost += (i64)samples->count;
+        vec_for_each (dropped, samples)
+            stack_release(dropped->sample.stack);
         samples->count = 0;
     }
     move_samples(&resolver->ready, samples);
