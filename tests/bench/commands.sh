@@ -21,7 +21,7 @@ make_jobs() {
 #!/bin/bash
 switches() {
     perf bench sched messaging --group "$1" --nr_loops 40
-    perf bench sched pipe --loop $(($1 * 5000))
+    taskset -c 0 perf bench sched pipe --loop $(($1 * 5000))
 }
 stacks() {
     local root
