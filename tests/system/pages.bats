@@ -52,6 +52,13 @@ PAGES=$BATS_TEST_DIRNAME/../pages
     [ "$(tail -n 1 "$TMP/long.html")" = '</html>' ]
 }
 
+@test "timeline: too many threads are refused within a cap on memory, with their own remedy" {
+    "$FIXTURE" plain 1 10 210000 >"$TMP/wide.tmk"
+    is_sanitized || ulimit -v 1000000
+    assert_refused 1 'holds 200000 threads.*select fewer' trace -r "$TMP/wide.tmk" -o "$TMP/wide.html"
+    [ "$(tail -n 1 "$TMP/wide.html")" = '</html>' ]
+}
+
 @test "timeline: --min-wait is refused, and the old page stays" {
     "$FIXTURE" story >"$TMP/story.tmk"
     echo old >"$TMP/old.html"

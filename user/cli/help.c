@@ -11,7 +11,7 @@ static char *flag_help(const struct command *command, const struct flag *flag)
         return xstrdup(flag->help);
 
     char *list = choices_text(choices);
-    char *help = xasprintf("%s (%s)", flag->help, list);
+    char *help = xasprintf("%s. Values: %s", flag->help, list);
 
     free(list);
     return help;

@@ -87,8 +87,7 @@ static bool ran(const struct totals *totals)
            totals->involuntary;
 }
 
-/* Sorts the rows in place, without those that --active leaves out, and returns how many are left.
- */
+/* Sorts the rows in place, without those that --active leaves out. Returns how many are left. */
 static size_t rank(struct stat *stat, const struct report *report, struct row *rows, size_t count)
 {
     struct field *field = &stat->fields.fields[stat->sort];

@@ -13,8 +13,7 @@ static bool ends_with(const char *name, size_t length, const char *suffix)
            !memcmp(name + length - strlen(suffix), suffix, strlen(suffix));
 }
 
-/* Runtimes wrap the id in many ways (docker-ID.scope, crio-ID, a bare ID), but all use 64 digits.
- */
+/* Runtimes wrap the id in many ways (docker-ID.scope, crio-ID, bare), but all use 64 digits. */
 static void find_container(const char *name, size_t length, struct cgroup_owner *owner)
 {
     for (size_t at = 0, digits; at < length; at += digits + 1) {

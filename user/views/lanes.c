@@ -59,8 +59,7 @@ static struct thread_lane *lane_of(struct lanes *lanes, const struct thread *thr
     return lane;
 }
 
-/* The kernel counts how long each part of a stretch was. This is the order that they mostly have.
- */
+/* The kernel counts how long each part of a stretch was. This is their usual order. */
 static void lay_out(struct thread_lane *lane, i64 ns[STATE_COUNT], int cpu)
 {
     static const enum state order[] = {STATE_SLEEP, STATE_BLOCKED, STATE_THROTTLED,

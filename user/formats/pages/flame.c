@@ -1,5 +1,4 @@
-/* The flame graph page. It gets the stacks as a tree of shared callers, and lays them out itself.
- */
+/* The flame graph page. It gets the stacks as a tree of shared callers, and lays them out. */
 #include "formats/escape.h"
 #include "formats/fields.h"
 #include "formats/numbering.h"

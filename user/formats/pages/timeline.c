@@ -228,10 +228,12 @@ static void finish(struct writer *writer, const struct event *end, const char *c
 static int overflow(struct writer *writer, i64 ts)
 {
     i64 dur_ns = page_time(writer, ts);
-    char *caveat =
-        xasprintf("a page holds %d events and %d threads, so this one ends after %s: "
-                  "trace for less with -d, or record and pick a part with --from and --to",
-                  MAX_EVENTS, MAX_THREADS, text_duration(dur_ns).text);
+    bool too_long = writer->events == MAX_EVENTS;
+    char *caveat = xasprintf(
+        "a page holds %d %s, so this one ends after %s: %s", too_long ? MAX_EVENTS : MAX_THREADS,
+        too_long ? "events" : "threads", text_duration(dur_ns).text,
+        too_long ? "trace for less with -d, or record and pick a part with --from and --to"
+                 : "select fewer threads, as with -p, or trace for less");
 
     finish(writer, &(struct event){.type = EVENT_END, .cpu = -1, .ts = ts, .end.dur_ns = dur_ns},
            caveat);
