@@ -124,6 +124,8 @@ reaches_mark() {
     assert_refused 2 '--event works only on the live' stat -r "$KEPT" -e page-faults
     assert_refused 2 'starts no program' trace -r "$KEPT" -- true
     assert_refused 2 'after the end .* 6.39s long' trace -r "$KEPT" --from 7s
+    TZ=CET-1 assert_refused 2 'after the end .* begins at 2027-01-02 13:00:00.000' trace -r "$KEPT" --from 14:00
+    TZ=CET-1 assert_refused 2 'before the start .* begins at 2027-01-02 13:00:00.000' trace -r "$KEPT" --to 12:00
     assert_refused 2 'give --duration' trace -r "$KEPT" --from 2s --to 1s
     assert_refused 1 'not a tidemark recording' stat -r "$TIDEMARK"
     assert_refused 1 'Is a directory' stat -r "$TMP"

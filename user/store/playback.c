@@ -59,11 +59,29 @@ static void place_ends(struct playback *playback)
         playback->to_ts = min_i64(playback->to_ts, playback->from_ts + duration_ns);
 }
 
+/* For a moment on the wall clock, which is often of another zone, says when the recording began. */
+static int refuse_outside(const struct playback *playback, const struct moment *moment,
+                          char *complaint)
+{
+    const struct run *run = &playback->reader.run;
+    struct time_text start = text_time(run->start_ts + run->realtime_offset_ns, TIME_WITH_DATE, 3);
+
+    if (moment->clock == CLOCK_NAME_REALTIME)
+        log_note("%s; it begins at %s, local time", complaint, start.text);
+    else
+        log_note("%s", complaint);
+    free(complaint);
+    return BAD_USAGE;
+}
+
 static int refuse_late_start(const struct playback *playback, i64 end_ts)
 {
-    return fail_usage("--from %s is after the end of %s, which is %s long", playback->config->from,
-                      input_name(playback->reader.input),
-                      text_duration(max_i64(end_ts - playback->reader.run.start_ts, 0)).text);
+    i64 length = max_i64(end_ts - playback->reader.run.start_ts, 0);
+
+    return refuse_outside(playback, &playback->from,
+                          xasprintf("--from %s is after the end of %s, which is %s long",
+                                    playback->config->from, input_name(playback->reader.input),
+                                    text_duration(length).text));
 }
 
 static int choose_part(struct playback *playback)
@@ -84,9 +102,10 @@ static int choose_part(struct playback *playback)
     if (end_ts != UNMEASURED && playback->from_ts > end_ts)
         return refuse_late_start(playback, end_ts);
     if (config->to && playback->to_ts < run->start_ts)
-        return fail_usage("--to %s is %s before the start of %s", config->to,
-                          text_duration(run->start_ts - playback->to_ts).text,
-                          input_name(reader->input));
+        return refuse_outside(playback, &playback->to,
+                              xasprintf("--to %s is %s before the start of %s", config->to,
+                                        text_duration(run->start_ts - playback->to_ts).text,
+                                        input_name(reader->input)));
     if (config->to && config->from && playback->to_ts < playback->from_ts)
         return fail_usage("--to %s is before --from %s: for a length, give --duration", config->to,
                           config->from);
