@@ -99,6 +99,20 @@ assert_jobs_accounted() {
     [[ ${lines[0]} == *"cannot put probes on process $PID"*CAP_SYS_PTRACE ]]
 }
 
+@test "the life of a process whose probes were refused is stated" {
+    is_sanitized && skip "the leak checker needs to trace its own process"
+    cp "$WORKLOADS/spans" "$TMP/spans-$$"
+    spawn setpriv --reuid=65534 --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon \
+        /dev/stdin gc -f json -n "spans-$$" --span nap=nap,return <"$TIDEMARK" >"$OUT"
+    TRACER=$PID
+    await_line "$TRACER" "$OUT" '"type":"start"'
+    "$TMP/spans-$$" 100 >"$TMP/printed"
+    stop_tracer
+    # shellcheck disable=SC2016 # for jq
+    assert_json "$OUT" 'well_formed, (of("lost") | any(.what == "spans" and .ts - .dur_ns < $jobs[0].before and .ts > $jobs[-1].after))' \
+        --slurpfile jobs "$TMP/printed"
+}
+
 @test "a span that cannot be is refused" {
     start_waiting "$WORKLOADS/spans" 1 wait
     assert_refused 1 "--span x: no selected process has the function 'snooze'" gc -p "$PID" --span x=snooze,return

@@ -172,10 +172,19 @@ static i64 probe_mapped(struct site_context *context, struct target *target, str
     return ts;
 }
 
-void span_search(struct site_context *context, struct target *target)
+/* The code that a due search was for went out of reach at `ts`. */
+static void give_up(struct site_context *context, struct target *target, i64 ts)
 {
-    if (target->mapped == all_points(context->spans))
-        return;
+    bool covered = (target->mapped | target->ahead) == all_points(context->spans) &&
+                   target->probed_ts <= target->changed_ts;
+
+    if (target->changed_ts && !target->plain_copy && !covered)
+        unobserved_add(&context->unobserved, (struct unobserved){target->changed_ts, ts});
+    target->changed_ts = 0;
+}
+
+static void search_maps(struct site_context *context, struct target *target)
+{
     probe_paths(context, target);
 
     i64 began = now_ns();
@@ -184,7 +193,7 @@ void span_search(struct site_context *context, struct target *target)
     if (!maps) {
         if (errno == EACCES)
             target->links.error = EACCES;
-        span_search_give_up(context, target, now_ns());
+        give_up(context, target, now_ns());
         return;
     }
 
@@ -197,14 +206,21 @@ void span_search(struct site_context *context, struct target *target)
     maps_free(maps);
 }
 
-void span_search_give_up(struct site_context *context, struct target *target, i64 ts)
+void span_search(struct site_context *context, struct target *target)
 {
-    bool covered = (target->mapped | target->ahead) == all_points(context->spans) &&
-                   target->probed_ts <= target->changed_ts;
+    i64 from = target->changed_ts ? target->changed_ts : now_ns();
 
-    if (target->changed_ts && !target->plain_copy && !covered)
-        unobserved_add(&context->unobserved, (struct unobserved){target->changed_ts, ts});
-    target->changed_ts = 0;
+    if (target->mapped != all_points(context->spans))
+        search_maps(context, target);
+    if (target->links.error && target->links.error != ESRCH && !target->refused_ts)
+        target->refused_ts = from;
+}
+
+void span_search_end(struct site_context *context, struct target *target, i64 ts)
+{
+    give_up(context, target, ts);
+    if (target->refused_ts)
+        unobserved_add(&context->unobserved, (struct unobserved){target->refused_ts, ts});
 }
 
 void span_search_on_code(const struct site_context *context, struct target *target, i64 ts)
@@ -218,7 +234,7 @@ void span_search_on_code(const struct site_context *context, struct target *targ
 
 void span_search_on_exec(struct site_context *context, struct target *target, i64 ts)
 {
-    span_search_give_up(context, target, ts);
+    give_up(context, target, ts);
     if (!target->expected)
         target->ahead = 0;
     target->expected = false;

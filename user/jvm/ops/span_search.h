@@ -22,8 +22,8 @@ void span_search_on_fork(const struct site_context *context, struct target *targ
 /* Probes the points that it has gained. */
 void span_search(struct site_context *context, struct target *target);
 
-/* The code that a due search was for went out of reach at `ts`. */
-void span_search_give_up(struct site_context *context, struct target *target, i64 ts);
+/* It is no longer watched from `ts`. */
+void span_search_end(struct site_context *context, struct target *target, i64 ts);
 
 /* Widens a stretch to hold another, unless that is empty. */
 void unobserved_add(struct unobserved *stretch, struct unobserved more);

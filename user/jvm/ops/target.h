@@ -43,6 +43,7 @@ struct target {
     i64 probed_ts;      /* of its latest site */
     i64 searched_ts;    /* when its mappings were last read */
     i64 changed_ts;     /* since when it has had code that was not searched; or 0 */
+    i64 refused_ts;     /* since when it has lacked a probe that was refused; or 0 */
     bool plain_copy;    /* that code is a copy of a process that has no point */
     bool expected;      /* `ahead` is for the program that it is about to exec */
 };

@@ -220,7 +220,7 @@ static void drop(struct watcher *watcher, const struct order *order)
 
     if (!process)
         return;
-    span_search_give_up(&watcher->context, &process->target, order->ts);
+    span_search_end(&watcher->context, &process->target, order->ts);
     watcher->lull_at = now_ns() + LULL_NS;
     if (order->what == ORDER_ENDED && process->target.sites.count)
         *vec_add(&watcher->ended) = process;
@@ -327,7 +327,7 @@ static void *watch(void *context)
         eventfd_read(watcher->wake_fd, &count);
     }
     map_for_each (entry, &watcher->processes)
-        span_search_give_up(&watcher->context, &((struct process *)entry->value)->target, now_ns());
+        span_search_end(&watcher->context, &((struct process *)entry->value)->target, now_ns());
     publish(watcher, true);
     remove_probes(watcher);
     return NULL;
