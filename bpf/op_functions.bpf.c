@@ -1,4 +1,4 @@
-/* Probes on the functions of HotSpot and of spans. */
+/* Probes on the functions of HotSpot, and on the points of spans. */
 #include "op.h"
 
 /* In HotSpot's MemoryManager, after the table of methods, ten pools and their count. */
@@ -103,8 +103,23 @@ int on_collection_edge(struct pt_regs *registers)
     return op_send(&message);
 }
 
-SEC("uprobe")
-int on_span_function(struct pt_regs *registers)
+INLINE int send_span(struct pt_regs *registers)
 {
-    return op_send_span(bpf_get_attach_cookie(registers));
+    u64 cookie = bpf_get_attach_cookie(registers);
+    u8 news = cookie % 2 ? OP_NEWS_SPAN_END : OP_NEWS_SPAN_BEGIN;
+
+    return op_send(&(struct op_message){.news = news, .span = cookie / 2, .ts = clock_now()});
+}
+
+SEC("uprobe")
+int on_span(struct pt_regs *registers)
+{
+    return send_span(registers);
+}
+
+/* A program serves one kind of link: see user/jvm/ops/quick_link.h. */
+SEC("uprobe")
+int on_span_quick(struct pt_regs *registers)
+{
+    return send_span(registers);
 }

@@ -1,4 +1,4 @@
-/* The USDT probes of HotSpot and of spans. */
+/* The USDT probes of HotSpot. */
 #include "op.h"
 
 #include <bpf/usdt.bpf.h>
@@ -44,10 +44,4 @@ int on_pool_probe(struct pt_regs *registers)
     bpf_probe_read_user_str(message.name, sizeof(message.name), (void *)argument(registers, 0));
     bpf_probe_read_user_str(message.pool, sizeof(message.pool), (void *)argument(registers, 2));
     return op_send(&message);
-}
-
-SEC("usdt")
-int on_span_probe(struct pt_regs *registers)
-{
-    return op_send_span(bpf_usdt_cookie(registers));
 }

@@ -29,10 +29,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     binary_symbols(&binary, names, symbols, COUNT_OF(names));
     binary_offset(&binary, symbols[0].address);
 
-    const char *provider = binary_probe(&binary, NULL, "begin");
+    place_list places = {0};
+    bool found = binary_probe(&binary, NULL, "begin", &places);
 
-    assert(!provider || binary_probe(&binary, provider, "begin"));
-    binary_probe(&binary, "demo", "end");
+    assert(found == (places.count > 0));
+    binary_probe(&binary, "demo", "end", &places);
+    vec_free(&places);
     needed_each(binary.path, take_path, NULL);
     binary_close(&binary);
     return 0;

@@ -56,6 +56,8 @@ assert_jobs_accounted() {
         assert_jobs_accounted
     }
     accounted nap "$WORKLOADS/spans" 200 fork
+    "$TIDEMARK" gc -f json -o "$OUT" "${SPANS[@]:0:2}" -- "$WORKLOADS/spans" 200 fork >"$TMP/printed"
+    assert_jobs_accounted
     accounted doze "$WORKLOADS/spans" 200 load
     # shellcheck disable=SC2016 # for the inner shell
     accounted libc.so:clock_nanosleep sh -c '"$0" 1; "$0" 1; "$0" 200' "$WORKLOADS/spans"

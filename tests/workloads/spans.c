@@ -8,16 +8,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sdt.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#define _SDT_HAS_SEMAPHORES 1 // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#include <sys/sdt.h>
 
 #ifdef LIBRARY
 #define nap doze
 #endif
 
 #define PROBED __attribute__((noinline, used))
+
+#define SEMAPHORE __attribute__((section(".probes"), visibility("hidden"))) volatile unsigned short
+
+SEMAPHORE demo_job__begin_semaphore;
+SEMAPHORE demo_job__end_semaphore;
 
 static volatile int depth;
 
@@ -46,7 +53,8 @@ void run_jobs(long count)
     while (count-- > 0) {
         long long before = now_ns();
 
-        DTRACE_PROBE(demo, job__begin);
+        if (demo_job__begin_semaphore)
+            DTRACE_PROBE(demo, job__begin);
 
         long long began = now_ns();
 

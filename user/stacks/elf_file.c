@@ -36,7 +36,8 @@ static const char *const dwarf_kinds[] = {
 };
 
 /* Only their headers are looked at. */
-static const char *const landmark_names[] = {".text", ".init", ".fini", ".go.buildinfo"};
+static const char *const landmark_names[] = {".text", ".init", ".fini", ".go.buildinfo",
+                                             ".stapsdt.base"};
 
 /* "" for a section without a name or without contents. */
 static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)

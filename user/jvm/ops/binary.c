@@ -88,37 +88,66 @@ u64 binary_offset(const struct binary *binary, u64 address)
     return 0;
 }
 
-/* A note holds three addresses, and then the provider, the name and the arguments. */
-static const char *search_notes(Elf_Data *notes, const char *provider, const char *name)
+/* The start of a note. The provider, the name and the arguments follow. */
+struct note_addresses {
+    u64 code;
+    u64 base; /* of .stapsdt.base, which shows how far the file was moved after linking */
+    u64 semaphore;
+};
+
+struct probe_search {
+    const struct binary *binary;
+    const char *provider;
+    const char *name;
+    u64 base;
+    place_list *places;
+    bool found;
+};
+
+static void read_note(struct probe_search *search, const char *body, size_t size)
 {
-    const size_t skipped = 3 * sizeof(u64);
-    size_t name_at;
-    size_t body_at;
-    GElf_Nhdr note;
+    struct note_addresses at;
 
-    for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name_at, &body_at));) {
-        if (note.n_type != NT_STAPSDT || note.n_descsz <= skipped)
-            continue;
+    if (size <= sizeof(at))
+        return;
+    memcpy(&at, body, sizeof(at));
+    size -= sizeof(at);
 
-        const char *owner = (const char *)notes->d_buf + body_at + skipped;
-        size_t size = note.n_descsz - skipped;
-        size_t owner_size = strnlen(owner, size) + 1;
+    const char *provider = body + sizeof(at);
+    size_t provider_size = strnlen(provider, size) + 1;
+    size_t name_size = strlen(search->name) + 1;
+    u64 moved = search->base && at.base ? search->base - at.base : 0;
 
-        if (owner_size + strlen(name) < size && !strcmp(owner + owner_size, name) &&
-            (!provider || !strcmp(owner, provider)))
-            return owner;
-    }
-    return NULL;
+    if (provider_size + name_size > size ||
+        memcmp(provider + provider_size, search->name, name_size) != 0 ||
+        (search->provider && strcmp(provider, search->provider) != 0))
+        return;
+    search->provider = provider;
+    search->found = true;
+    if (search->places)
+        *vec_add(search->places) =
+            (struct place){binary_offset(search->binary, at.code + moved),
+                           at.semaphore ? binary_offset(search->binary, at.semaphore + moved) : 0};
 }
 
-const char *binary_probe(const struct binary *binary, const char *provider, const char *name)
+bool binary_probe(const struct binary *binary, const char *provider, const char *name,
+                  place_list *places)
 {
-    const char *found = NULL;
+    struct probe_search search = {binary, provider, name, .places = places};
     GElf_Shdr header;
+    GElf_Nhdr note;
+    size_t name_at;
+    size_t body_at;
 
-    for (Elf_Scn *section = NULL; !found && (section = elf_nextscn(binary->file.elf, section));) {
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
-            found = search_notes(elf_section_data(section), provider, name);
+    if (elf_section_named(binary->file.elf, ".stapsdt.base", &header))
+        search.base = header.sh_addr;
+
+    Elf_Data *notes =
+        elf_section_data(elf_section_named(binary->file.elf, ".note.stapsdt", &header));
+
+    for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name_at, &body_at));) {
+        if (note.n_type == NT_STAPSDT)
+            read_note(&search, (const char *)notes->d_buf + body_at, note.n_descsz);
     }
-    return found;
+    return search.found;
 }

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "stacks/elf_file.h"
 
 struct binary {
@@ -34,5 +35,17 @@ void binary_symbols(const struct binary *binary, const char *const *names, struc
 /* Where in the file an address is; 0 if nowhere. */
 u64 binary_offset(const struct binary *binary, u64 address);
 
-/* The provider of a USDT probe, valid while the file is open, or NULL. `provider` may be NULL. */
-const char *binary_probe(const struct binary *binary, const char *provider, const char *name);
+/* Where a probe goes, as offsets in the file. */
+struct place {
+    u64 code;
+    u64 semaphore; /* tells the program that a USDT probe is on; or 0 */
+};
+
+typedef VEC(struct place) place_list;
+
+/*
+ * Whether it has a USDT probe, whose places are added to `places` if that is given. Without a
+ * `provider`, it is the first probe of that name.
+ */
+bool binary_probe(const struct binary *binary, const char *provider, const char *name,
+                  place_list *places);

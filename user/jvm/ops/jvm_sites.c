@@ -105,7 +105,7 @@ static bool attach_safepoints(const struct tidemark_bpf *bpf, struct links *link
         links_add_function(links, bpf->progs.on_safepoint, libjvm,
                            file->symbols[SAFEPOINT_END].address, false,
                            file->layout | (from_birth ? COOKIE_FROM_BIRTH : 0));
-    } else if (binary_probe(libjvm, "hs_private", "safepoint__end")) {
+    } else if (binary_probe(libjvm, "hs_private", "safepoint__end", NULL)) {
         links_add_probe(links, bpf->progs.on_safepoint_probe, libjvm, "hs_private",
                         "safepoint__end", OP_NEWS_SAFEPOINT_END);
         links_add_probe(links, bpf->progs.on_vm_operation, libjvm, "hotspot", "vmops__begin", 0);
@@ -128,7 +128,7 @@ static void attach_collections(const struct tidemark_bpf *bpf, struct links *lin
     u64 begin = file->symbols[COLLECTION_BEGIN].address;
     u64 end = file->symbols[COLLECTION_END].address | file->symbols[COLLECTION_END_OLD].address;
 
-    if (binary_probe(libjvm, "hotspot", "mem__pool__gc__end")) {
+    if (binary_probe(libjvm, "hotspot", "mem__pool__gc__end", NULL)) {
         links_add_probe(links, bpf->progs.on_pool_probe, libjvm, "hotspot", "mem__pool__gc__end",
                         OP_NEWS_POOL_END);
         links_add_probe(links, bpf->progs.on_pool_probe, libjvm, "hotspot", "mem__pool__gc__begin",

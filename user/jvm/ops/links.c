@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "jvm/ops/quick_link.h"
+
 #define MAX_HELPERS 4
 
 static void keep(struct links *links, link_list *list, struct bpf_link *link)
@@ -20,14 +22,36 @@ static void keep(struct links *links, link_list *list, struct bpf_link *link)
 void links_add_function(struct links *links, const struct bpf_program *program,
                         const struct binary *binary, u64 address, bool on_return, u64 cookie)
 {
-    struct bpf_uprobe_opts options = {sizeof(options), .bpf_cookie = cookie, .retprobe = on_return};
-    u64 offset = binary_offset(binary, address);
+    links_add_place(links, program, binary, (struct place){binary_offset(binary, address)},
+                    on_return, cookie);
+}
+
+void links_add_place(struct links *links, const struct bpf_program *program,
+                     const struct binary *binary, struct place place, bool on_return, u64 cookie)
+{
+    struct bpf_uprobe_opts options = {sizeof(options), .ref_ctr_offset = place.semaphore,
+                                      .bpf_cookie = cookie, .retprobe = on_return};
 
     errno = ENOEXEC;
     keep(links, &links->functions,
-         offset
-             ? bpf_program__attach_uprobe_opts(program, links->pid, binary->path, offset, &options)
-             : NULL);
+         place.code ? bpf_program__attach_uprobe_opts(program, links->pid, binary->path, place.code,
+                                                      &options)
+                    : NULL);
+}
+
+void links_add_quick(struct links *links, const struct bpf_program *program,
+                     const struct binary *binary, struct place place, bool on_return, u64 cookie)
+{
+    errno = ENOEXEC;
+
+    int fd = place.code
+                 ? quick_link_add(program, links->pid, binary->path, place, on_return, cookie)
+                 : -1;
+
+    if (fd >= 0)
+        *vec_add(&links->quick) = fd;
+    else if (!links->error)
+        links->error = errno;
 }
 
 void links_add_probe(struct links *links, const struct bpf_program *program,
@@ -54,8 +78,15 @@ void links_move(struct links *to, struct links *from)
 {
     vec_append(&to->functions, from->functions.items, from->functions.count);
     vec_append(&to->probes, from->probes.items, from->probes.count);
+    vec_append(&to->quick, from->quick.items, from->quick.count);
+    vec_free(&from->quick);
     vec_free(&from->functions);
     vec_free(&from->probes);
+}
+
+bool links_are_slow(const struct links *links)
+{
+    return links->functions.count || links->probes.count;
 }
 
 struct removal {
@@ -80,6 +111,9 @@ void links_remove(struct links *links)
     pthread_t helpers[MAX_HELPERS];
     size_t count = 0;
 
+    vec_for_each (fd, &links->quick)
+        quick_link_remove(*fd);
+    vec_free(&links->quick);
     while (count < MAX_HELPERS && count < links->functions.count &&
            !pthread_create(&helpers[count], NULL, remove_some, &functions))
         count++;

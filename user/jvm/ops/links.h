@@ -13,7 +13,9 @@ struct links {
     i32 pid;
     link_list functions;
     link_list probes;
-    int error; /* the errno of the first that the kernel refused */
+    VEC(int) quick;
+    bool may_be_quick; /* see quick_link.h */
+    int error;         /* the errno of the first that the kernel refused */
 };
 
 /*
@@ -22,6 +24,10 @@ struct links {
  */
 void links_add_function(struct links *links, const struct bpf_program *program,
                         const struct binary *binary, u64 address, bool on_return, u64 cookie);
+void links_add_place(struct links *links, const struct bpf_program *program,
+                     const struct binary *binary, struct place place, bool on_return, u64 cookie);
+void links_add_quick(struct links *links, const struct bpf_program *program,
+                     const struct binary *binary, struct place place, bool on_return, u64 cookie);
 void links_add_probe(struct links *links, const struct bpf_program *program,
                      const struct binary *binary, const char *provider, const char *name,
                      u64 cookie);
@@ -35,5 +41,8 @@ int links_warm_up(void);
 /* Moves all of `from`'s to `to`, to be removed with them. */
 void links_move(struct links *to, struct links *from);
 
-/* The kernel takes over 0.1 s for each, half of which can pass side by side. */
+/* Whether links_remove() would take long. */
+bool links_are_slow(const struct links *links);
+
+/* The kernel takes over 0.1 s for each that is not quick, half of which can pass side by side. */
 void links_remove(struct links *links);

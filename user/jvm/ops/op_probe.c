@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "jvm/ops/pairing.h"
+#include "jvm/ops/quick_link.h"
 #include "jvm/ops/roles.h"
 #include "jvm/ops/watcher.h"
 #include "live/probe.h"
@@ -11,8 +12,8 @@
 /* A JVM can be throttled for a whole period between the end of a pause and the news of it. */
 #define HOLD_NS (150 * MILLISECOND)
 
-/* libbpf takes one for each USDT probe on each process, and its own default is 256. */
-#define MAX_USDT_SPECS 8192
+/* libbpf takes one for each USDT probe on each JVM, and its own default is 256. */
+#define MAX_USDT_SPECS 4096
 
 struct process {
     i64 threads; /* that are selected */
@@ -53,7 +54,8 @@ static int configure(struct probe *probe, struct tidemark_bpf *bpf)
         bpf_map__set_max_entries(bpf->maps.code_sizes, 1);
     if (err || !self->spans->count)
         return err;
-    return bpf_enable(bpf, "hint_fork hint_code on_span_function on_span_probe");
+    quick_link_prepare(bpf->progs.on_span_quick);
+    return bpf_enable(bpf, "hint_fork hint_code on_span on_span_quick");
 }
 
 static void inject_op(void *context, i64 ts, u64 thread, const struct op *op)
@@ -178,6 +180,14 @@ static bool selection_is_closed(const struct source_config *config)
            !selection->comms.count && !selection->cgroups.count && !selection->uids.count;
 }
 
+static bool children_stay_selected(const struct source_config *config)
+{
+    const struct selection *selection = &config->selection;
+
+    return !config->control && !selection_excludes_some(selection) && !selection->tids.count &&
+           (!selection->pids.count || selection->children);
+}
+
 static int attach_hints(struct op_probe *self)
 {
     struct bpf_program *programs[] = {self->bpf->progs.hint_exec, self->bpf->progs.hint_rename,
@@ -223,7 +233,7 @@ static int attach(struct probe *probe, struct live *live, struct tidemark_bpf *b
 
     self->live = live;
     self->bpf = bpf;
-    self->watcher = watcher_new(bpf, self->spans);
+    self->watcher = watcher_new(bpf, self->spans, children_stay_selected(self->config));
     self->pairing =
         pairing_new(self->spans, (struct pairing_output){inject_op, inject_missed, self});
     if (attach_hints(self))

@@ -1,22 +1,29 @@
 #include "jvm/ops/span_sites.h"
 
 #include "base/map.h"
+#include "jvm/ops/quick_link.h"
 #include "op_messages.h"
 #include "tidemark.skel.h"
 
 /* With this many known, all are forgotten. */
 #define MAX_FILES 4096
 
-struct place {
+/* One point in one file. */
+struct point_places {
     bool searched;
-    bool found;
-    u64 function; /* its address; 0 for a USDT probe */
+    place_list places;
+};
+
+struct file {
+    size_t count;
+    struct point_places points[]; /* by cookie */
 };
 
 struct span_files {
     struct tidemark_bpf *bpf;
     const span_list *spans;
-    struct map places; /* by binary_key(): one for each cookie */
+    bool quick_links;
+    struct map known; /* by binary_key() */
 };
 
 struct span_files *span_files_new(struct tidemark_bpf *bpf, const span_list *spans)
@@ -25,59 +32,75 @@ struct span_files *span_files_new(struct tidemark_bpf *bpf, const span_list *spa
 
     files->bpf = bpf;
     files->spans = spans;
+    files->quick_links = spans->count && quick_link_works(bpf->progs.on_span_quick);
     return files;
+}
+
+static void free_file(void *value)
+{
+    struct file *file = value;
+
+    for (size_t i = 0; i < file->count; i++)
+        vec_free(&file->points[i].places);
+    free(file);
 }
 
 void span_files_free(struct span_files *files)
 {
-    map_free(&files->places, free);
+    map_free(&files->known, free_file);
     free(files);
 }
 
-static struct place search(const struct binary *binary, const struct span_point *point)
+static void search(const struct binary *binary, const struct span_point *point, place_list *places)
 {
     struct symbol symbol = {0};
 
     if (!point->provider)
         binary_symbols(binary, &point->name, &symbol, 1);
     if (symbol.function)
-        return (struct place){true, true, symbol.address};
-    return (struct place){true,
-                          !point->on_return && binary_probe(binary, point->provider, point->name)};
+        *vec_add(places) = (struct place){binary_offset(binary, symbol.address)};
+    else if (!point->on_return)
+        binary_probe(binary, point->provider, point->name, places);
 }
 
-static const struct place *place_in(struct span_files *files, const struct binary *binary,
-                                    u64 cookie)
+static const place_list *places_in(struct span_files *files, const struct binary *binary,
+                                   u64 cookie)
 {
-    struct place *places = map_get(&files->places, binary_key(binary));
+    struct file *file = map_get(&files->known, binary_key(binary));
+    size_t count = span_point_count(files->spans);
 
-    if (!places) {
-        if (files->places.count == MAX_FILES)
-            map_free(&files->places, free);
-        places = xcalloc(span_point_count(files->spans), sizeof(*places));
-        map_put(&files->places, binary_key(binary), places);
+    if (!file) {
+        if (files->known.count == MAX_FILES)
+            map_free(&files->known, free_file);
+        file = xcalloc(1, sizeof(*file) + count * sizeof(*file->points));
+        file->count = count;
+        map_put(&files->known, binary_key(binary), file);
     }
-    if (!places[cookie].searched)
-        places[cookie] = search(binary, span_point_at(files->spans, cookie));
-    return &places[cookie];
+
+    struct point_places *point = &file->points[cookie];
+
+    if (!point->searched)
+        search(binary, span_point_at(files->spans, cookie), &point->places);
+    point->searched = true;
+    return &point->places;
 }
 
 bool span_sites_have(struct span_files *files, const struct binary *binary, u64 cookie)
 {
-    return place_in(files, binary, cookie)->found;
+    return places_in(files, binary, cookie)->count;
 }
 
 void span_sites_attach(struct span_files *files, struct links *links, const struct binary *binary,
                        u64 cookie)
 {
-    const struct span_point *point = span_point_at(files->spans, cookie);
-    u64 function = place_in(files, binary, cookie)->function;
-    const char *provider = function ? NULL : binary_probe(binary, point->provider, point->name);
+    const place_list *places = places_in(files, binary, cookie);
+    bool on_return = span_point_at(files->spans, cookie)->on_return;
 
-    if (provider)
-        links_add_probe(links, files->bpf->progs.on_span_probe, binary, provider, point->name,
-                        cookie);
-    else
-        links_add_function(links, files->bpf->progs.on_span_function, binary, function,
-                           point->on_return, cookie);
+    vec_for_each (place, places) {
+        if (files->quick_links && links->may_be_quick)
+            links_add_quick(links, files->bpf->progs.on_span_quick, binary, *place, on_return,
+                            cookie);
+        else
+            links_add_place(links, files->bpf->progs.on_span, binary, *place, on_return, cookie);
+    }
 }

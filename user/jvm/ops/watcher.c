@@ -46,6 +46,7 @@ typedef VEC(struct order) order_list;
 struct watcher {
     /* The thread's alone, once it runs. */
     struct tidemark_bpf *bpf;
+    bool children_stay_selected;
     struct site_context context;
     struct map processes;
     VEC(i32) due; /* for a search */
@@ -70,11 +71,13 @@ struct watcher {
     struct unobserved unobserved;
 };
 
-struct watcher *watcher_new(struct tidemark_bpf *bpf, const span_list *spans)
+struct watcher *watcher_new(struct tidemark_bpf *bpf, const span_list *spans,
+                            bool children_stay_selected)
 {
     struct watcher *watcher = xcalloc(1, sizeof(*watcher));
 
     watcher->bpf = bpf;
+    watcher->children_stay_selected = children_stay_selected;
     watcher->context = (struct site_context){jvm_files_new(bpf), span_files_new(bpf, spans), spans};
     watcher->hints_read_ts = now_ns();
     watcher->warm_fd = spans->count ? links_warm_up() : -1;
@@ -99,6 +102,7 @@ static struct process *process_of(struct watcher *watcher, i32 pid)
     if (!process) {
         process = xcalloc(1, sizeof(*process));
         process->target.links.pid = pid;
+        process->target.links.may_be_quick = watcher->children_stay_selected;
         map_put(&watcher->processes, pid, process);
     }
     return process;
@@ -222,7 +226,7 @@ static void drop(struct watcher *watcher, const struct order *order)
         return;
     span_search_end(&watcher->context, &process->target, order->ts);
     watcher->lull_at = now_ns() + LULL_NS;
-    if (order->what == ORDER_ENDED && process->target.sites.count)
+    if (order->what == ORDER_ENDED && links_are_slow(&process->target.links))
         *vec_add(&watcher->ended) = process;
     else
         free_process(process);

@@ -11,7 +11,8 @@ struct tidemark_bpf;
 struct watcher;
 
 /* `spans` must outlive it. */
-struct watcher *watcher_new(struct tidemark_bpf *bpf, const span_list *spans);
+struct watcher *watcher_new(struct tidemark_bpf *bpf, const span_list *spans,
+                            bool children_stay_selected);
 
 /* Waits until the probes are gone. Accepts NULL. */
 void watcher_free(struct watcher *watcher);
