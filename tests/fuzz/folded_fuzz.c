@@ -13,8 +13,10 @@ static int discard(void *context, const void *bytes, size_t size)
     return 0;
 }
 
-static void use(const struct profile *profile)
+static void use(const struct profile *profile, size_t choice)
 {
+    static void (*const writers[])(struct out *, const struct profile_output *) = {
+        profile_write_text, profile_write_folded, profile_write_pprof, profile_write_html};
     struct profile copy = {.mode = profile->mode};
     struct profile_output output = {.profile = profile, .baseline = &copy};
     struct out *out = out_to_sink(discard, NULL);
@@ -22,10 +24,7 @@ static void use(const struct profile *profile)
     if (!folded_copy(&copy, profile, false) &&
         profile_sum(&copy).weight != profile_sum(profile).weight)
         abort();
-    profile_write_text(out, &output);
-    profile_write_folded(out, &output);
-    profile_write_pprof(out, &output);
-    profile_write_html(out, &output);
+    writers[choice % COUNT_OF(writers)](out, &output);
     out_close(out);
     profile_free(&copy);
 }
@@ -39,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     log_redirect(ignore_message);
     if (!folded_read(&profile, file, "input"))
-        use(&profile);
+        use(&profile, size / 2);
     profile_free(&profile);
     (void)fclose(file);
     return 0;

@@ -8,6 +8,8 @@
 
 #define CODE 0x10000
 #define CODE_BYTES 0x400
+#define FIRST_CODE 0x250
+#define PLACES 17ULL
 #define STACK 0x70000
 #define SAVED_PC 16
 
@@ -38,12 +40,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(record->bytes, data, size);
     /* Some words are return addresses, so that there is more than one step. */
     for (size_t at = 0; at + sizeof(u64) <= size && at < 512; at += 3 * sizeof(u64))
-        memcpy(record->bytes + at, &(u64){CODE + 0x200 + data[at]}, sizeof(u64));
+        memcpy(record->bytes + at, &(u64){CODE + FIRST_CODE + data[at] % (8 * PLACES)},
+               sizeof(u64));
     for (int i = 0; i < SAVED_REGISTER_WORDS; i++)
         record->registers[i] = STACK + 8 * (i % 4);
     unwinder_set_maps(unwinder, map_file(data, size));
-    for (u64 pc = CODE + 0x200; pc < CODE + CODE_BYTES; pc += 5) {
-        record->registers[SAVED_PC] = pc;
+    /* Where the seeds have their code. The file chooses the rest of each address. */
+    for (u64 at = 0; at < PLACES; at++) {
+        record->registers[SAVED_PC] =
+            CODE + FIRST_CODE + 8 * at + (size ? data[at * size / PLACES] % 8 : 0);
         if (!unwinder_resolve(unwinder, record)->depth)
             abort();
     }

@@ -164,13 +164,12 @@ static int read_lines(struct reader *reader, FILE *file, char *line)
 
 int folded_read(struct profile *profile, FILE *file, const char *name)
 {
+    static char line[MAX_LINE];
     struct reader reader = {.profile = profile, .name = name};
-    char *line = xrealloc(NULL, MAX_LINE, 1);
 
     profile->unit = profile->mode == PROFILE_CPU ? "samples" : NULL;
     profile->realtime_ns = profile->dur_ns = UNMEASURED;
     int err = read_lines(&reader, file, line);
-    free(line);
     vec_free(&reader.frames);
     map_free(&reader.threads, NULL);
     return err;
