@@ -143,6 +143,17 @@ while time.process_time() < 1:
     assert_stacks 'through("spin") | all_whole(";main;spin")'
 }
 
+@test "names: a line table of 33 million rows is passed over" {
+    printf '\0\0\20\2' >"$TMP/lines"
+    objcopy --dump-section .debug_line="$TMP/real" "$SCENES" "$TMP/wordy"
+    tail -c +5 "$TMP/real" >>"$TMP/lines"
+    head -c 33M /dev/zero | tr '\0' '\40' >>"$TMP/lines"
+    objcopy --update-section .debug_line="$TMP/lines" "$TMP/wordy"
+    profile_of "$TMP/wordy" inline 150
+    assert_stacks 'through("spin") | all_whole(";main;hold_inlined;inlined_inner;spin"),
+        all_pass(all(.frames[]; .module != "wordy" or .line == null))'
+}
+
 @test "names: they come from the file mapped in another mount namespace" {
     cp "$SCENES" "$TMP/program"
     profile_of unshare --mount sh -c 'mount --bind "$1" "$0" && exec "$0" spin 150' \

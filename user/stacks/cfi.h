@@ -1,4 +1,4 @@
-/* Call frame information: libdw decodes .eh_frame, and this keeps and applies its rows. */
+/* Call frame information: keeping the rows of .eh_frame, and applying them. */
 #pragma once
 
 #include <libelf.h>

@@ -4,10 +4,21 @@
 #include <elfutils/libdw.h>
 
 #include "base/map.h"
+#include "stacks/dwarf_bytes.h"
 #include "stacks/ranges.h"
 
 /* How deep scopes are followed: real code nests far less, and a crafted file without end. */
 #define MAX_NESTING 256
+
+/* For each file. A byte of a line table can take 100 in libdw, and entries can share ranges. */
+#define MAX_LINE_TABLE_BYTES (32 << 20)
+#define MAX_RANGES (1 << 23)
+
+/* A unit in which an address was looked up. */
+struct unit {
+    range_list functions; /* to the offsets of their entries */
+    bool has_lines;
+};
 
 struct debug_info {
     Elf *elf;
@@ -16,8 +27,10 @@ struct debug_info {
     Dwarf *dwarf;
     struct elf_file shared_file;
     Dwarf *shared;
-    range_list units;     /* to the offsets of their entries */
-    struct map functions; /* for each unit that was needed, a range_list likewise */
+    range_list units;      /* to the offsets of their entries */
+    struct map used_units; /* by those offsets */
+    u64 line_table_bytes;
+    u32 ranges_read;
 };
 
 static Dwarf *open_dwarf(Elf *elf, const char *name)
@@ -42,14 +55,16 @@ static bool has_shared_part(Elf *elf)
     return elf_section_named(elf, SHARED_DWARF_LINK, &header);
 }
 
-static void add_ranges(range_list *ranges, Dwarf_Die *die)
+static void add_ranges(struct debug_info *info, range_list *ranges, Dwarf_Die *die)
 {
     Dwarf_Addr base;
     Dwarf_Addr start;
     Dwarf_Addr end;
 
     /* The linker leaves code that it discarded at address 0. */
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+    for (ptrdiff_t at = 0;
+         info->ranges_read < MAX_RANGES && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;
+         info->ranges_read++)
         if (start && start < end)
             ranges_add(ranges, start, end, dwarf_dieoffset(die));
 }
@@ -63,7 +78,7 @@ static void index_units(struct debug_info *info)
 
     while (dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
-            add_ranges(&info->units, &die);
+            add_ranges(info, &info->units, &die);
     ranges_sort(&info->units);
 }
 
@@ -97,19 +112,19 @@ static void load(struct debug_info *info)
     index_units(info);
 }
 
-static void free_ranges(void *value)
+static void unit_free(void *value)
 {
-    range_list *ranges = value;
+    struct unit *unit = value;
 
-    vec_free(ranges);
-    free(ranges);
+    vec_free(&unit->functions);
+    free(unit);
 }
 
 void debug_info_close(struct debug_info *info)
 {
     if (!info)
         return;
-    map_free(&info->functions, free_ranges);
+    map_free(&info->used_units, unit_free);
     vec_free(&info->units);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
@@ -125,7 +140,7 @@ static bool may_hold_functions(int tag)
            tag == DW_TAG_lexical_block;
 }
 
-static void index_functions(range_list *functions, Dwarf_Die *unit)
+static void index_functions(struct debug_info *info, range_list *functions, Dwarf_Die *unit)
 {
     Dwarf_Die path[MAX_NESTING];
     Dwarf_Off last = 0;
@@ -137,7 +152,7 @@ static void index_functions(range_list *functions, Dwarf_Die *unit)
 
         last = dwarf_dieoffset(&path[depth]);
         if (tag == DW_TAG_subprogram)
-            add_ranges(functions, &path[depth]);
+            add_ranges(info, functions, &path[depth]);
         if (may_hold_functions(tag) && depth + 1 < MAX_NESTING &&
             dwarf_child(&path[depth], &path[depth + 1]) == 0) {
             depth++;
@@ -149,18 +164,47 @@ static void index_functions(range_list *functions, Dwarf_Die *unit)
     ranges_sort(functions);
 }
 
-static bool find_function(struct debug_info *info, Dwarf_Die *unit, u64 address, Dwarf_Die *die)
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
 {
-    range_list *functions = map_get(&info->functions, dwarf_dieoffset(unit));
-    const struct range *range;
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
 
-    if (!functions) {
-        functions = xcalloc(1, sizeof(*functions));
-        index_functions(functions, unit);
-        map_put(&info->functions, dwarf_dieoffset(unit), functions);
-    }
-    range = ranges_find(functions, address);
-    return range && dwarf_offdie(info->dwarf, range->value, die);
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : 0;
+}
+
+/* As the table's own head says. */
+static u64 line_table_size(const struct debug_info *info, Dwarf_Die *unit)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_section_named(info->elf, ".debug_line", &header);
+    const Elf_Data *data =
+        elf_section_data(section ? section : elf_section_named(info->elf, ".zdebug_line", &header));
+    struct dwarf_bytes bytes;
+    u64 size;
+
+    if (!data)
+        return 0;
+    bytes = (struct dwarf_bytes){data->d_buf, (const u8 *)data->d_buf + data->d_size};
+    bytes_take(&bytes, number_attribute(unit, DW_AT_stmt_list));
+    size = bytes_unsigned(&bytes, 4);
+    return size == DWARF3_LENGTH_64_BIT ? bytes_unsigned(&bytes, 8) : size;
+}
+
+static const struct unit *use_unit(struct debug_info *info, Dwarf_Die *die)
+{
+    struct unit *unit = map_get(&info->used_units, dwarf_dieoffset(die));
+    u64 size;
+
+    if (unit)
+        return unit;
+    unit = xcalloc(1, sizeof(*unit));
+    index_functions(info, &unit->functions, die);
+    size = line_table_size(info, die);
+    unit->has_lines = size && size <= MAX_LINE_TABLE_BYTES - info->line_table_bytes;
+    if (unit->has_lines)
+        info->line_table_bytes += size;
+    map_put(&info->used_units, dwarf_dieoffset(die), unit);
+    return unit;
 }
 
 /* Moves to the block or inlined call inside `scope` that holds the address. */
@@ -185,14 +229,6 @@ static const char *text_attribute(Dwarf_Die *die, unsigned name)
     Dwarf_Attribute attribute;
 
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value;
-
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : 0;
 }
 
 /* The linkage name of C++ or Rust holds the scope. That of C is only an internal alias. */
@@ -226,6 +262,7 @@ int debug_info_find(struct debug_info *info, u64 address,
                     struct source_place places[MAX_INLINE_DEPTH])
 {
     const struct range *range;
+    const struct unit *used;
     Dwarf_Die calls[MAX_INLINE_DEPTH];
     Dwarf_Die unit;
     Dwarf_Die scope;
@@ -237,8 +274,11 @@ int debug_info_find(struct debug_info *info, u64 address,
     places[0] = (struct source_place){0};
     if (!range || !dwarf_offdie(info->dwarf, range->value, &unit))
         return 1;
-    place_address(&unit, address, &places[0]);
-    if (!find_function(info, &unit, address, &scope))
+    used = use_unit(info, &unit);
+    if (used->has_lines)
+        place_address(&unit, address, &places[0]);
+    range = ranges_find(&used->functions, address);
+    if (!range || !dwarf_offdie(info->dwarf, range->value, &scope))
         return 1;
     calls[0] = scope;
     for (int i = 0; i < MAX_NESTING && count < MAX_INLINE_DEPTH && enter_scope(&scope, address);
@@ -246,10 +286,10 @@ int debug_info_find(struct debug_info *info, u64 address,
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
             calls[count++] = scope;
     for (int i = 0; i < count; i++) {
-        if (i > 0) {
+        if (i > 0)
             places[i] = (struct source_place){0};
+        if (i > 0 && used->has_lines)
             place_call(&unit, &calls[count - i], &places[i]);
-        }
         places[i].function = function_name(&calls[count - 1 - i]);
     }
     return count;

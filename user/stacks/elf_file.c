@@ -131,6 +131,18 @@ static void hide_needless_sections(Elf *elf)
     }
 }
 
+/* In a file without sections, libdw reads every segment of notes. */
+static bool has_huge_notes(Elf *elf)
+{
+    GElf_Phdr segment;
+    int notes = 0;
+
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE && (segment.p_filesz > MAX_NOTE_BYTES || ++notes > MAX_NOTES))
+            return true;
+    return false;
+}
+
 static bool is_acceptable(int fd)
 {
     struct stat status;
@@ -154,6 +166,10 @@ bool elf_file_open(struct elf_file *file, int fd)
         file->elf = elf_begin(fd, ELF_C_READ, NULL);
     if (!file->elf) {
         handle_close(fd);
+        return false;
+    }
+    if (!elf_nextscn(file->elf, NULL) && has_huge_notes(file->elf)) {
+        elf_file_close(file);
         return false;
     }
     hide_huge_strings(file->elf);

@@ -2,9 +2,13 @@
 
 #include <dwarf.h>
 
+#include "stacks/dwarf_bytes.h"
+
+#define MAX_EXPRESSION_BYTES 64
+
 /* No operation adds more than one value, and none branches. */
 struct operands {
-    u64 values[MAX_EXPRESSION_OPS];
+    u64 values[MAX_EXPRESSION_BYTES + 1];
     size_t count;
 };
 
@@ -15,10 +19,22 @@ static bool push(struct operands *operands, u64 value)
 }
 
 static bool push_register(struct operands *operands, const struct registers *registers, u64 number,
-                          u64 offset)
+                          struct dwarf_bytes *code)
 {
-    return number < MAX_REGISTERS && (registers->known >> number & 1) &&
-           push(operands, registers->value[number] + offset);
+    u64 value;
+
+    return register_plus(registers, number, bytes_sleb(code), &value) && push(operands, value);
+}
+
+/* They come in pairs, unsigned and signed, of 1, 2, 4 and 8 bytes and then of any length. */
+static u64 read_constant(u8 atom, struct dwarf_bytes *code)
+{
+    bool is_signed = (atom - DW_OP_const1u) % 2;
+    int size = 1 << (atom - DW_OP_const1u) / 2;
+
+    if (atom >= DW_OP_constu)
+        return bytes_leb128(code, is_signed);
+    return is_signed ? bytes_signed(code, size) : bytes_unsigned(code, size);
 }
 
 static bool combine(u8 atom, u64 *left, u64 right)
@@ -56,16 +72,14 @@ static bool combine(u8 atom, u64 *left, u64 right)
     }
 }
 
-static bool apply_to_top(const Dwarf_Op *op, const struct stack_bytes *stack,
+static bool apply_to_top(u8 atom, struct dwarf_bytes *code, const struct stack_bytes *stack,
                          struct operands *operands)
 {
     u64 *top = &operands->values[operands->count - 1];
 
-    switch (op->atom) {
-    case DW_OP_stack_value:
-        return true;
+    switch (atom) {
     case DW_OP_plus_uconst:
-        *top += op->number;
+        *top += bytes_uleb(code);
         return true;
     case DW_OP_deref:
         return stack_word(stack, *top, top);
@@ -75,39 +89,41 @@ static bool apply_to_top(const Dwarf_Op *op, const struct stack_bytes *stack,
         operands->count--;
         return true;
     default:
-        return --operands->count > 0 && combine(op->atom, top - 1, *top);
+        return --operands->count > 0 && combine(atom, top - 1, *top);
     }
 }
 
-static bool apply(const Dwarf_Op *op, const struct expression_scope *scope,
+static bool apply(struct dwarf_bytes *code, const struct expression_scope *scope,
                   struct operands *operands)
 {
-    if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-        return push(operands, op->atom - DW_OP_lit0);
-    if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-        return push(operands, op->number);
-    if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-        return push_register(operands, scope->registers, op->atom - DW_OP_breg0, op->number);
-    if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
-        return push_register(operands, scope->registers, op->number, op->number2);
-    if (op->atom == DW_OP_call_frame_cfa)
-        return push(operands, scope->cfa);
-    return operands->count > 0 && apply_to_top(op, scope->stack, operands);
+    u8 atom = bytes_unsigned(code, 1);
+
+    if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
+        return push(operands, atom - DW_OP_lit0);
+    if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
+        return push(operands, read_constant(atom, code));
+    if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
+        return push_register(operands, scope->registers, atom - DW_OP_breg0, code);
+    if (atom == DW_OP_bregx)
+        return push_register(operands, scope->registers, bytes_uleb(code), code);
+    return operands->count > 0 && apply_to_top(atom, code, scope->stack, operands);
 }
 
-bool expression_evaluate(const Dwarf_Op *ops, size_t count, const struct expression_scope *scope,
-                         u64 *result, bool *is_address)
+bool expression_evaluate(const u8 *code, size_t size, const struct expression_scope *scope,
+                         const u64 *first, u64 *result)
 {
+    struct dwarf_bytes rest = {code, code + size};
     struct operands operands = {0};
 
-    if (count > MAX_EXPRESSION_OPS)
+    if (size > MAX_EXPRESSION_BYTES)
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (!apply(&ops[i], scope, &operands))
+    if (first)
+        push(&operands, *first);
+    while (rest.at < rest.end)
+        if (!apply(&rest, scope, &operands))
             return false;
-    if (!operands.count)
+    if (!operands.count || rest.overrun)
         return false;
     *result = operands.values[operands.count - 1];
-    *is_address = ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx;
     return true;
 }

@@ -12,6 +12,15 @@ struct registers {
     u32 known; /* a bit for each */
 };
 
+/* False when the register is not known. */
+INLINE bool register_plus(const struct registers *registers, u64 number, u64 offset, u64 *sum)
+{
+    if (number >= MAX_REGISTERS || !(registers->known >> number & 1))
+        return false;
+    *sum = registers->value[number] + offset;
+    return true;
+}
+
 extern const int machine_elf_type;
 extern const int machine_pc;
 extern const int machine_sp;
