@@ -88,22 +88,38 @@ void blame_add(struct blame *blame, struct blamer *blamer, const struct history 
     }
 }
 
-static int compare_shares(const void *first, const void *second)
+static bool is_greater(const struct share *first, const struct share *second)
 {
-    const struct holder *a = &((const struct share *)first)->holder;
-    const struct holder *b = &((const struct share *)second)->holder;
+    const struct holder *a = &first->holder;
+    const struct holder *b = &second->holder;
 
-    if (a->ns != b->ns)
-        return a->ns < b->ns ? 1 : -1;
-    return (a->who.tid > b->who.tid) - (a->who.tid < b->who.tid);
+    return a->ns != b->ns ? a->ns > b->ns : a->who.tid < b->who.tid;
 }
 
+/* Of thousands few are kept, so each is put in its place among those, or summed at once. */
 void blame_trim(struct blame *blame, size_t count)
 {
-    if (blame->shares.count > 1)
-        qsort(blame->shares.items, blame->shares.count, sizeof(struct share), compare_shares);
-    while (blame->shares.count > count)
-        blame->others_ns += blame->shares.items[--blame->shares.count].holder.ns;
+    struct share *shares = blame->shares.items;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < blame->shares.count; i++) {
+        struct share share = shares[i];
+
+        if (kept == count) {
+            bool enters = is_greater(&share, &shares[kept - 1]);
+
+            blame->others_ns += enters ? shares[--kept].holder.ns : share.holder.ns;
+            if (!enters)
+                continue;
+        }
+
+        size_t place = kept++;
+
+        for (; place && is_greater(&share, &shares[place - 1]); place--)
+            shares[place] = shares[place - 1];
+        shares[place] = share;
+    }
+    blame->shares.count = kept;
 }
 
 void blame_shrink(struct blame *blame, i64 ns)
