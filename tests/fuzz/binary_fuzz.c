@@ -34,6 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     assert(found == (places.count > 0));
     binary_probe(&binary, "demo", "end", &places);
+    binary_functions(&binary, "job", &places);
+    assert(places.count <= MAX_PLACES);
     vec_free(&places);
     needed_each(binary.path, take_path, NULL);
     binary_close(&binary);

@@ -115,6 +115,24 @@ assert_jobs_accounted() {
         --slurpfile jobs "$TMP/printed"
 }
 
+@test "every function of the name is probed" {
+    objcopy --redefine-sym descend=nap "$WORKLOADS/spans" "$TMP/twice"
+    "$TIDEMARK" gc -f json -o "$OUT" --span nap=nap,return -- "$TMP/twice" 2 >/dev/null
+    assert_json "$OUT" 'of("op") | length | equals(8)'
+}
+
+@test "the return of a Go function, and a point in too many places, are not probed" {
+    echo Go >"$TMP/info"
+    # shellcheck disable=SC2046 # an option for each
+    objcopy --redefine-sym nap=main.nap --add-section .go.buildinfo="$TMP/info" \
+        $(seq -f '--add-symbol=many=.text:%g,function' 300) "$WORKLOADS/spans" "$TMP/odd"
+    start_waiting "$TMP/odd" 1 wait
+    run -1 "$TIDEMARK" gc -p "$PID" --span nap=main.nap,return
+    [[ ${lines[0]} == *"the return of a Go function would crash"* ]]
+    run -1 "$TIDEMARK" gc -p "$PID" --span many=many,return
+    [[ ${lines[0]} == *"'many' in over 256 places"* ]]
+}
+
 @test "a span that cannot be is refused" {
     start_waiting "$WORKLOADS/spans" 1 wait
     assert_refused 1 "--span x: no selected process has the function 'snooze'" gc -p "$PID" --span x=snooze,return

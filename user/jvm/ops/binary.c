@@ -47,34 +47,50 @@ u64 binary_key(const struct binary *binary)
     return hash_bytes(facts, sizeof(facts));
 }
 
-static void search_table(Elf *elf, Elf_Scn *section, size_t strings, const char *const *names,
-                         struct symbol *symbols, size_t count)
+typedef void symbol_taker(void *context, const char *name, const GElf_Sym *entry);
+
+static void each_symbol(const struct binary *binary, symbol_taker *take, void *context)
 {
-    Elf_Data *table = elf_section_data(section);
+    Elf *elf = binary->file.elf;
+    GElf_Shdr header;
     GElf_Sym entry;
 
-    for (int index = 0; table && gelf_getsym(table, index, &entry); index++) {
-        const char *name = entry.st_shndx ? elf_strptr(elf, strings, entry.st_name) : NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        bool is_table = gelf_getshdr(section, &header) &&
+                        (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM);
+        Elf_Data *table = is_table ? elf_section_data(section) : NULL;
 
-        for (size_t i = 0; name && i < count; i++) {
-            if (!symbols[i].address && !strcmp(name, names[i]))
-                symbols[i] = (struct symbol){entry.st_value, entry.st_size,
-                                             GELF_ST_TYPE(entry.st_info) == STT_FUNC};
+        for (int index = 0; table && gelf_getsym(table, index, &entry); index++) {
+            const char *name =
+                entry.st_shndx ? elf_strptr(elf, header.sh_link, entry.st_name) : NULL;
+
+            if (name)
+                take(context, name, &entry);
         }
+    }
+}
+
+struct symbol_search {
+    const char *const *names;
+    struct symbol *symbols;
+    size_t count;
+};
+
+static void take_symbol(void *context, const char *name, const GElf_Sym *entry)
+{
+    struct symbol_search *search = context;
+
+    for (size_t i = 0; i < search->count; i++) {
+        if (!search->symbols[i].address && !strcmp(name, search->names[i]))
+            search->symbols[i] = (struct symbol){entry->st_value, entry->st_size};
     }
 }
 
 void binary_symbols(const struct binary *binary, const char *const *names, struct symbol *symbols,
                     size_t count)
 {
-    GElf_Shdr header;
-
     memset(symbols, 0, count * sizeof(*symbols));
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->file.elf, section));) {
-        if (gelf_getshdr(section, &header) &&
-            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            search_table(binary->file.elf, section, header.sh_link, names, symbols, count);
-    }
+    each_symbol(binary, take_symbol, &(struct symbol_search){names, symbols, count});
 }
 
 u64 binary_offset(const struct binary *binary, u64 address)
@@ -86,6 +102,41 @@ u64 binary_offset(const struct binary *binary, u64 address)
             return address - segment.p_vaddr + segment.p_offset;
     }
     return 0;
+}
+
+struct function_search {
+    const struct binary *binary;
+    const char *name;
+    place_list *places;
+};
+
+static void take_function(void *context, const char *name, const GElf_Sym *entry)
+{
+    struct function_search *search = context;
+
+    if (GELF_ST_TYPE(entry->st_info) != STT_FUNC || strcmp(name, search->name) != 0 ||
+        search->places->count == MAX_PLACES)
+        return;
+
+    u64 offset = binary_offset(search->binary, entry->st_value);
+
+    vec_for_each (place, search->places) {
+        if (place->code == offset)
+            return;
+    }
+    *vec_add(search->places) = (struct place){offset};
+}
+
+void binary_functions(const struct binary *binary, const char *name, place_list *places)
+{
+    each_symbol(binary, take_function, &(struct function_search){binary, name, places});
+}
+
+bool binary_is_go(const struct binary *binary)
+{
+    GElf_Shdr header;
+
+    return elf_section_named(binary->file.elf, ".go.buildinfo", &header);
 }
 
 /* The start of a note. The provider, the name and the arguments follow. */
@@ -124,7 +175,7 @@ static void read_note(struct probe_search *search, const char *body, size_t size
         return;
     search->provider = provider;
     search->found = true;
-    if (search->places)
+    if (search->places && search->places->count < MAX_PLACES)
         *vec_add(search->places) =
             (struct place){binary_offset(search->binary, at.code + moved),
                            at.semaphore ? binary_offset(search->binary, at.semaphore + moved) : 0};

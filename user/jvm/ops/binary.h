@@ -25,7 +25,6 @@ u64 binary_key(const struct binary *binary);
 struct symbol {
     u64 address; /* 0: there is none */
     u64 size;
-    bool function;
 };
 
 /* Looks up `count` names in one pass. */
@@ -42,6 +41,14 @@ struct place {
 };
 
 typedef VEC(struct place) place_list;
+
+/* No list grows past this. */
+#define MAX_PLACES 257
+
+/* Adds each function of this name: a library may keep old versions, and a program static ones. */
+void binary_functions(const struct binary *binary, const char *name, place_list *places);
+
+bool binary_is_go(const struct binary *binary);
 
 /*
  * Whether it has a USDT probe, whose places are added to `places` if that is given. Without a

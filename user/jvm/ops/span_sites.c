@@ -51,16 +51,27 @@ void span_files_free(struct span_files *files)
     free(files);
 }
 
-static void search(const struct binary *binary, const struct span_point *point, place_list *places)
+static void search(const struct binary *binary, const struct span *span,
+                   const struct span_point *point, place_list *places)
 {
-    struct symbol symbol = {0};
-
     if (!point->provider)
-        binary_symbols(binary, &point->name, &symbol, 1);
-    if (symbol.function)
-        *vec_add(places) = (struct place){binary_offset(binary, symbol.address)};
-    else if (!point->on_return)
+        binary_functions(binary, point->name, places);
+    if (!places->count && !point->on_return)
         binary_probe(binary, point->provider, point->name, places);
+    if (places->count == MAX_PLACES) {
+        log_note("--span %s: a file has '%s' in over %d places, which is too many to probe",
+                 span->name, point->name, MAX_PLACES - 1);
+        places->count = 0;
+    }
+    /* Go's runtime moves stacks, and dies at the return address that the kernel puts in. */
+    if (places->count && span->points[1].on_return && strchr(point->name, '.') &&
+        binary_is_go(binary)) {
+        if (point->on_return)
+            log_note("--span %s: a probe on the return of a Go function would crash its program: "
+                     "end the span at another function",
+                     span->name);
+        places->count = 0;
+    }
 }
 
 static const place_list *places_in(struct span_files *files, const struct binary *binary,
@@ -80,7 +91,8 @@ static const place_list *places_in(struct span_files *files, const struct binary
     struct point_places *point = &file->points[cookie];
 
     if (!point->searched)
-        search(binary, span_point_at(files->spans, cookie), &point->places);
+        search(binary, &files->spans->items[cookie / 2], span_point_at(files->spans, cookie),
+               &point->places);
     point->searched = true;
     return &point->places;
 }
