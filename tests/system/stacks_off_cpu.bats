@@ -61,6 +61,15 @@ assert_naps() {
           (chain | test("^_start;.*;main;sleep_for_good;.*pause")))'
 }
 
+# bats test_tags=guest
+@test "off-cpu: the nap that is open at the start has its stack" {
+    start_workload actors "napper:loop,sleep=$(in_guest && echo 50 || echo 3),repeat"
+    for _ in 1 2 3; do
+        "$TIDEMARK" profile --mode off-cpu -d 0.1 -p "$PID" -f json >"$OUT"
+        assert_stacks 'stacks | map(select(.frames == [])) | equals([])'
+    done
+}
+
 @test "off-cpu: 2,000 sleeping threads all have theirs" {
     start_workload scenes crowd 2000
     "$TIDEMARK" profile --mode off-cpu -d 0.5 -p "$PID" -f json >"$OUT"

@@ -18,7 +18,10 @@ struct probe {
     /* Before loading: turn programs and maps on, size them, and set read-only globals. */
     int (*configure)(struct probe *probe, struct tidemark_bpf *bpf);
 
-    /* After loading and the first selection, and before PROGRAM's first instruction. */
+    /* After loading and the first selection, and before the run begins. */
+    int (*start)(struct probe *probe, struct tidemark_bpf *bpf);
+
+    /* Once it has begun, and before PROGRAM's first instruction. */
     int (*attach)(struct probe *probe, struct live *live, struct tidemark_bpf *bpf);
 
     /* A message from message_send(), as soon as it arrives and so not in order of time. */

@@ -143,6 +143,10 @@ int session_open(struct session *session, const struct source_config *config, st
 
     if (!err)
         err = attach(session);
+    vec_for_each (probe, &config->probes) {
+        if (!err && (*probe)->start)
+            err = (*probe)->start(*probe, session->kernel->bpf);
+    }
     if (!err)
         err = begin(session);
     return err ? err : launch(session, live);

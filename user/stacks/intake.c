@@ -140,16 +140,17 @@ struct intake *intake_start(struct resolver *resolver, int ring_fd, struct bpf_l
     intake->resolver = intake->watch.resolver = resolver;
     intake->sweep = sweep_link;
     intake->sweep_wanted = sweep_wanted;
-    intake->sweep_asked = true;
     intake->unhurried = unhurried;
     intake->own_pid = getpid();
     intake->bell = eventfd(0, EFD_CLOEXEC);
     intake->ring = ring_buffer__new(ring_fd, take_record, intake, NULL);
-    if (!intake->ring || intake->bell < 0)
+    if (!intake->ring || intake->bell < 0) {
         log_note("cannot read the ring of stacks: %s; raise the limits on files and memory",
                  strerror(errno));
-    else
+    } else {
+        sweep(intake);
         intake->running = !worker_start(&intake->thread, "tidemark-intake", take_in, intake);
+    }
     if (intake->running)
         return intake;
     intake_stop(intake);

@@ -10,8 +10,9 @@ struct bpf_link;
 struct intake;
 
 /*
- * `sweep` is the iterator over sleeping threads, or NULL. `unhurried` says that it does no harm to
- * hold the timeline back. Returns NULL, with a message, on failure.
+ * `sweep` is the iterator over sleeping threads, or NULL; it has run once when this returns.
+ * `unhurried` says that it does no harm to hold the timeline back. Returns NULL, with a message, on
+ * failure.
  */
 struct intake *intake_start(struct resolver *resolver, int ring_fd, struct bpf_link *sweep,
                             volatile bool *sweep_wanted, bool unhurried);

@@ -25,7 +25,7 @@ struct sampler {
     struct resolver *resolver;
     struct intake *intake;
     resolved_list samples;
-    i64 attached_ts;
+    i64 start_ts;
     i64 checked_ts;
     i64 lost_in_kernel; /* reported so far */
 };
@@ -72,14 +72,13 @@ static int attach_hooks(struct sampler *sampler, struct tidemark_bpf *bpf)
     return sampler->sweep ? 0 : fail("cannot make a task iterator for stacks: %m");
 }
 
-static int sampler_attach(struct probe *probe, struct live *live, struct tidemark_bpf *bpf)
+/* Before the run begins, so that every stretch which is open by then has a stack. */
+static int sampler_start(struct probe *probe, struct tidemark_bpf *bpf)
 {
     struct sampler *sampler = (struct sampler *)probe;
     int err;
 
-    sampler->live = live;
     sampler->kernel_lost = &bpf->bss->stacks_lost;
-    sampler->attached_ts = sampler->checked_ts = now_ns();
     err = attach_hooks(sampler, bpf);
     if (err)
         return err;
@@ -97,13 +96,24 @@ static int sampler_attach(struct probe *probe, struct live *live, struct tidemar
     return sampler->options.on_cpu ? cpu_events_open(&sampler->events, bpf->progs.stack_sample) : 0;
 }
 
+static int sampler_attach(struct probe *probe, struct live *live, struct tidemark_bpf *bpf)
+{
+    ((struct sampler *)probe)->live = live;
+    return 0;
+}
+
 static void inject_sample(struct sampler *sampler, const struct resolved *resolved)
 {
-    struct sample *sample = xrealloc(NULL, 1, sizeof(*sample));
-    struct event event = {.type = EVENT_STACK, .cpu = -1, .sample = sample};
+    struct event event = {.type = EVENT_STACK, .cpu = -1};
+    struct sample *sample;
 
+    if (resolved->sample.state == STATE_RUN && resolved->ts <= sampler->start_ts) {
+        stack_release(resolved->sample.stack);
+        return;
+    }
     /* A sleeper is dated from when it fell asleep, which may be before the run. */
-    event.ts = max_i64(resolved->ts, sampler->attached_ts);
+    event.ts = max_i64(resolved->ts, sampler->start_ts + 1);
+    event.sample = sample = xrealloc(NULL, 1, sizeof(*sample));
     *sample = resolved->sample;
     if (sample->state == STATE_RUN && !sample->waker && !cpu_events_are_clocks(&sampler->events))
         sample->event = sampler->events.name;
@@ -142,8 +152,9 @@ static void sampler_observe(struct probe *probe, const struct event *event)
 {
     struct sampler *sampler = (struct sampler *)probe;
 
-    if (LIKELY(event->type != EVENT_PRESENT && event->type != EVENT_CHANGE) || !sampler->sweep ||
-        event->ts < sampler->attached_ts)
+    if (UNLIKELY(event->type == EVENT_START))
+        sampler->start_ts = sampler->checked_ts = event->ts;
+    if (LIKELY(event->type != EVENT_PRESENT && event->type != EVENT_CHANGE) || !sampler->sweep)
         return;
     if (event->type == EVENT_PRESENT ? event->thread->who.selected
                                      : event->next->selected && !event->thread->who.selected)
@@ -215,6 +226,7 @@ int sampler_add(struct source_config *config, const struct sampler_options *opti
     sampler->events = events;
     sampler->probe = (struct probe){
         .configure = sampler_configure,
+        .start = sampler_start,
         .attach = sampler_attach,
         .catch_up = sampler_catch_up,
         .observe = sampler_observe,
