@@ -1,6 +1,6 @@
 # Builds $(BUILD)/tidemark. Each folder adds its libraries, packages and rules in a *.mk file.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)

@@ -43,7 +43,8 @@ struct birth {
 
 int life_begin(struct thread *thread, const struct birth *birth);
 
-/* With no switch hook, nothing sees a thread become a zombie. This tells the loader when to look.
+/*
+ * With no switch hook, nothing sees a thread become a zombie. This tells the loader when to look.
  */
 INLINE void life_note_exit(struct thread *thread)
 {

@@ -82,7 +82,8 @@ INLINE int review_task(struct task_struct *task, struct review *review)
     if (!thread && !birth->selected && !inherits && !settings.timeline)
         return 0;
     thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    /* No memory just now; or another hook is at this thread, and may have read what is out of date.
+    /*
+     * No memory just now; or another hook is at this thread, and may have read what is out of date.
      */
     if (!thread || __sync_lock_test_and_set(&thread->locked, 1)) {
         if (!thread)

@@ -1,6 +1,7 @@
 #include "stretch.h"
 
-/* Clocks of different CPUs, and our anchoring of them, differ by less than this when all is well.
+/*
+ * Clocks of different CPUs, and our anchoring of them, differ by less than this when all is well.
  */
 #define CLOCK_NOISE_NS (100 * MICROSECOND)
 
@@ -13,7 +14,8 @@ INLINE void read_totals(struct task_struct *task, struct reading *reading)
     reading->run_ns = (i64)BPF_CORE_READ(task, se.sum_exec_runtime);
 }
 
-/* The kernel charges a running thread at each tick. This adds the time since, less what was stolen.
+/*
+ * The kernel charges a running thread at each tick. This adds the time since, less what was stolen.
  */
 INLINE i64 run_total_on_cpu(struct task_struct *task, struct rq *rq, i64 now)
 {

@@ -104,7 +104,8 @@ INLINE void trace_out(struct task_struct *prev, struct track *track, u32 epoch,
         stretch_prepare(thread, track, &unusual, epoch);
         moment = unusual;
     }
-    /* All that the kernel charged, even if dating events in order has made the stay look shorter.
+    /*
+     * All that the kernel charged, even if dating events in order has made the stay look shorter.
      */
     event->prev_run_ns = moment.reading.run_ns - track->mark.run_ns;
     account_advance(&track->mark, &moment.reading);

@@ -68,7 +68,8 @@ INLINE struct stretch account_advance(struct reading *mark, const struct reading
 /* Where the time goes that the kernel counted as neither running nor queued. */
 INLINE enum state rest_state(enum state began)
 {
-    /* A hex digit for each state, from the right: a table that costs neither a load nor a branch.
+    /*
+     * A hex digit for each state, from the right: a table that costs neither a load nor a branch.
      */
     return 0x22542211 >> began % 8 * 4 & 7;
 }

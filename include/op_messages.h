@@ -54,7 +54,8 @@ struct jvm_layout {
 
 #define MAX_JVM_LAYOUTS 64
 
-/* The cookie of the probe on a safepoint's end is the index of its layout, with this if it holds.
+/*
+ * The cookie of the probe on a safepoint's end is the index of its layout, with this if it holds.
  */
 #define COOKIE_FROM_BIRTH (1ULL << 32)
 

@@ -1,4 +1,5 @@
-/* What the loader tells the BPF programs, and the few words that they tell it outside of messages.
+/*
+ * What the loader tells the BPF programs, and the few words that they tell it outside of messages.
  */
 #pragma once
 

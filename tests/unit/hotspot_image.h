@@ -236,7 +236,8 @@ static void image_make_nmethod(struct image *image)
         blob->scopes[i] = scopes[i] + (image->version >= 20);
 }
 
-/* The compiled frame is words 4 to 7, outer()'s hangs on word 18, and the call stub's on word 24.
+/*
+ * The compiled frame is words 4 to 7, outer()'s hangs on word 18, and the call stub's on word 24.
  */
 static void image_make_sample(struct image *image)
 {

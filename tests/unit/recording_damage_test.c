@@ -54,7 +54,8 @@ static void a_file_cut_anywhere_gives_its_whole_chunks(void **state)
     vec_free(&bytes);
 }
 
-/* No thread has more time in any state than it truly had, and one that lived on lacks only the gap.
+/*
+ * No thread has more time in any state than it truly had, and one that lived on lacks only the gap.
  */
 static void assert_only_the_chunk_is_lost(const struct chunk_header *lost)
 {

@@ -7,7 +7,7 @@
 
 #include "base/parse.h"
 #include "formats/escape.h"
-#include "formats/moment.h"
+#include "formats/stamp.h"
 #include "live/control_line.h"
 #include "unit.h"
 #include "views/cgroup_names.h"
@@ -131,7 +131,7 @@ static void times_print_as_date_has_them(void **state)
 {
     const i64 ns = 1772373787 * SECOND + 999600123;
     struct run run = {.clock = CLOCK_NAME_RELATIVE, .origin_ts = 5 * SECOND};
-    struct moment moment = {0};
+    struct stamp stamp = {0};
 
     setenv("TZ", "EAST-5:30", 1);
     tzset();
@@ -143,8 +143,8 @@ static void times_print_as_date_has_them(void **state)
         char expected[32];
 
         snprintf(expected, sizeof(expected), "%.6f", (double)us / 1e6);
-        assert_string_equal(moment_text(&moment, &run, run.origin_ts + us * MICROSECOND), expected);
-        assert_int_equal(moment.length, strlen(expected));
+        assert_string_equal(stamp_text(&stamp, &run, run.origin_ts + us * MICROSECOND), expected);
+        assert_int_equal(stamp.length, strlen(expected));
     }
 }
 

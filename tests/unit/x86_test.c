@@ -1,4 +1,5 @@
-/* The instruction decoder against objdump, on the C library's code, which has every vector width.
+/*
+ * The instruction decoder against objdump, on the C library's code, which has every vector width.
  */
 #include <dlfcn.h>
 #include <stdint.h>

@@ -7,7 +7,8 @@
 
 #define INTEGER_LENGTH 20
 
-/* Writes the last `count` digits of `value`, and returns their end. Nothing here adds a zero byte.
+/*
+ * Writes the last `count` digits of `value`, and returns their end. Nothing here adds a zero byte.
  */
 INLINE char *digits_exactly(char *to, u64 value, int count)
 {

@@ -1,4 +1,5 @@
-/* Messages for the user: one line each, on standard error, safe to show whatever names they hold.
+/*
+ * Messages for the user: one line each, on standard error, safe to show whatever names they hold.
  */
 #pragma once
 

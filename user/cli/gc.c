@@ -16,7 +16,7 @@ static i64 min_duration_ns;
 
 struct gc {
     struct op_summary *summary;
-    struct moment moment;
+    struct stamp stamp;
     struct op_csv csv;
     i64 ops;
     i64 rows;
@@ -42,7 +42,7 @@ static void write_op(struct gc *gc, struct out *out, const struct run *run,
     } else {
         if (!gc->rows++)
             op_text_header(out, run);
-        op_text_row(out, run, &gc->moment, event->ts, op);
+        op_text_row(out, run, &gc->stamp, event->ts, op);
     }
 }
 
@@ -74,7 +74,7 @@ static void write_lost(struct gc *gc, struct out *out, const struct run *run,
     if (request.format == CSV)
         op_csv_lost(&gc->csv, out, run_time(run, event->ts), event);
     else if (request.format == TEXT)
-        op_text_lost(out, run, &gc->moment, event);
+        op_text_lost(out, run, &gc->stamp, event);
 }
 
 static void begin_csv(struct gc *gc, struct out *out)

@@ -87,12 +87,12 @@ static void scheduler_columns(struct out *out, const struct op *op)
     left(out, verdict ? verdict : "-", 9);
 }
 
-void op_text_row(struct out *out, const struct run *run, struct moment *moment, i64 ts,
+void op_text_row(struct out *out, const struct run *run, struct stamp *stamp, i64 ts,
                  const struct op *op)
 {
-    moment_text(moment, run, ts);
-    out_repeat(out, ' ', time_columns(run) - moment->length);
-    out_bytes(out, moment->text, moment->length);
+    stamp_text(stamp, run, ts);
+    out_repeat(out, ' ', time_columns(run) - stamp->length);
+    out_bytes(out, stamp->text, stamp->length);
     if (has_scheduler(run))
         integer(out, op->pid, "", 7);
     left(out, op_text_kind(op), 10);
@@ -117,7 +117,7 @@ void op_text_row(struct out *out, const struct run *run, struct moment *moment, 
     out_char(out, '\n');
 }
 
-void op_text_lost(struct out *out, const struct run *run, struct moment *moment,
+void op_text_lost(struct out *out, const struct run *run, struct stamp *stamp,
                   const struct event *event)
 {
     if (event->lost.count == UNMEASURED)
@@ -127,5 +127,5 @@ void op_text_lost(struct out *out, const struct run *run, struct moment *moment,
     escape_terminal(out, event->lost.what);
     if (event->lost.dur_ns > 0)
         out_printf(out, " in the %s", text_duration(event->lost.dur_ns).text);
-    out_printf(out, " before %s)\n", moment_text(moment, run, event->ts));
+    out_printf(out, " before %s)\n", stamp_text(stamp, run, event->ts));
 }

@@ -1,4 +1,5 @@
-/* The perf events of -e: one for each CPU, which the switch hook reads and shares out to threads.
+/*
+ * The perf events of -e: one for each CPU, which the switch hook reads and shares out to threads.
  */
 #pragma once
 
@@ -16,7 +17,8 @@ int counters_follow_cpus(struct counters *counters, struct kernel *kernel);
 /* A bit for each event that this host cannot count. */
 unsigned counters_missing(const struct counters *counters);
 
-/* Whether BPF may read an event's times with its count. Some stable 6.12 kernels lost that helper.
+/*
+ * Whether BPF may read an event's times with its count. Some stable 6.12 kernels lost that helper.
  */
 bool counters_have_times(void);
 

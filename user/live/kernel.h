@@ -1,4 +1,5 @@
-/* The BPF object: opening, loading and attaching it, and the programs that the loader runs itself.
+/*
+ * The BPF object: opening, loading and attaching it, and the programs that the loader runs itself.
  */
 #pragma once
 

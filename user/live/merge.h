@@ -22,7 +22,8 @@ void merge_shed(struct merge *merge);
 /* Copies records to the end of a lane, in which they are in order already. */
 void merge_append(struct merge *merge, int number, const void *records, size_t size);
 
-/* Copies one record that belongs to no lane. At equal times, these come first, as they were added.
+/*
+ * Copies one record that belongs to no lane. At equal times, these come first, as they were added.
  */
 void merge_insert(struct merge *merge, const void *record);
 

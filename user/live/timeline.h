@@ -1,4 +1,5 @@
-/* The live timeline: the kernel's batches and the probes' events, as one stream in order of time.
+/*
+ * The live timeline: the kernel's batches and the probes' events, as one stream in order of time.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Each selected thread's time, from a timeline into a ledger, by the state machine of a live run.
+/*
+ * Each selected thread's time, from a timeline into a ledger, by the state machine of a live run.
  */
 #pragma once
 

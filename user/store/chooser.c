@@ -59,7 +59,8 @@ static void add_cgroup(struct chooser *chooser, const char *path)
     *vec_add(&chooser->cgroups) = copy;
 }
 
-/* The recorded host's mounts are not at hand, so a path below the usual one is taken by its look.
+/*
+ * The recorded host's mounts are not at hand, so a path below the usual one is taken by its look.
  */
 static void add_cgroup_as_typed(struct chooser *chooser, const char *path)
 {

@@ -1,4 +1,5 @@
-/* The constants of the file format. docs/recording-format.md specifies it: change both or neither.
+/*
+ * The constants of the file format. docs/recording-format.md specifies it: change both or neither.
  */
 #pragma once
 

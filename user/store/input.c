@@ -12,7 +12,8 @@
 
 #define READ_SIZE 65536
 
-/* Ctrl-C also reaches a recorder at the other end of a pipe, which then has a little more to say.
+/*
+ * Ctrl-C also reaches a recorder at the other end of a pipe, which then has a little more to say.
  */
 #define PIPE_GRACE_NS SECOND
 

@@ -1,4 +1,5 @@
-/* Reports that wait for the switches which close their open stretches, and the events behind them.
+/*
+ * Reports that wait for the switches which close their open stretches, and the events behind them.
  */
 #pragma once
 

@@ -76,7 +76,8 @@ static void name_thread(struct perfetto *perfetto, i64 time, const struct thread
 
 static void name_threads(struct perfetto *perfetto, i64 time, const struct event *event)
 {
-    /* The importer takes a fork of a tid that it knows for a second thread, so the fork is first.
+    /*
+     * The importer takes a fork of a tid that it knows for a second thread, so the fork is first.
      */
     name_thread(perfetto, time + (event->type == EVENT_FORK), event->thread);
     if (event->type == EVENT_SWITCH)

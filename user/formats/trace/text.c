@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "formats/escape.h"
-#include "formats/moment.h"
+#include "formats/stamp.h"
 #include "formats/timeline.h"
 #include "records/op.h"
 
@@ -26,7 +26,7 @@ struct label {
 struct printer {
     const struct timeline *timeline;
     struct out *out;
-    struct moment moment;
+    struct stamp stamp;
     int time_width;
     struct label idle;
     VEC(struct label) labels; /* by the thread's index */
@@ -100,14 +100,14 @@ static void begin_line(struct printer *printer, const struct event *event, const
                        const struct label *label)
 {
     struct out *out = printer->out;
-    const char *time = moment_text(&printer->moment, printer->timeline->run, event->ts);
-    char *start = out_room(out, 2 * sizeof(printer->moment.text) + 16);
-    char *at = start + max_i64(printer->time_width - printer->moment.length, 0);
+    const char *time = stamp_text(&printer->stamp, printer->timeline->run, event->ts);
+    char *start = out_room(out, 2 * sizeof(printer->stamp.text) + 16);
+    char *at = start + max_i64(printer->time_width - printer->stamp.length, 0);
     int cpu = event->cpu;
 
-    memset(start, ' ', sizeof(printer->moment.text));
-    memcpy(at, time, sizeof(printer->moment.text));
-    at += printer->moment.length;
+    memset(start, ' ', sizeof(printer->stamp.text));
+    memcpy(at, time, sizeof(printer->stamp.text));
+    at += printer->stamp.length;
     memcpy(at, "    -  ", CPU_WIDTH + 3);
     for (int i = CPU_WIDTH; cpu >= 0 && i > 0 && (cpu || i == CPU_WIDTH); i--, cpu /= 10)
         at[i] = (char)('0' + cpu % 10);
@@ -201,8 +201,8 @@ static void write_op(struct printer *printer, const struct event *event)
 
 static void write_header(struct printer *printer, const struct event *event)
 {
-    moment_text(&printer->moment, printer->timeline->run, event->ts);
-    printer->time_width = (int)max_i64(printer->moment.length, sizeof("-99.000000") - 1);
+    stamp_text(&printer->stamp, printer->timeline->run, event->ts);
+    printer->time_width = (int)max_i64(printer->stamp.length, sizeof("-99.000000") - 1);
     out_printf(printer->out, "%*s %*s  %-*s %*s %-*s  DETAIL", printer->time_width, "TIME",
                CPU_WIDTH, "CPU", EVENT_WIDTH, "EVENT", TID_WIDTH, "TID", COMM_WIDTH, "COMM");
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "formats/escape.h"
-#include "formats/moment.h"
+#include "formats/stamp.h"
 #include "formats/table.h"
 #include "formats/why/answer.h"
 
@@ -16,12 +16,12 @@
 /* A part of a stall below this share of it gets no line. */
 #define MINOR_PART 100
 
-static void put_moment(struct out *out, const char *before, const struct run *run, i64 ts)
+static void put_stamp(struct out *out, const char *before, const struct run *run, i64 ts)
 {
-    struct moment moment = {0};
+    struct stamp stamp = {0};
 
     out_string(out, before);
-    out_string(out, moment_text(&moment, run, ts));
+    out_string(out, stamp_text(&stamp, run, ts));
 }
 
 static void put_actor(struct out *out, const struct actor *who)
@@ -62,9 +62,9 @@ static void write_headline(struct out *out, const struct answer *answer, const s
                stall->cut_start || stall->cut_end ? "at least " : "",
                text_duration(stall->dur_ns).text, colour ? STYLE_PLAIN : "");
     begin_line(out, "when", true);
-    put_moment(out, stall->cut_start ? "from before " : "from ", answer->run,
-               stall->ts - stall->dur_ns);
-    put_moment(out, stall->cut_end ? " to after " : " to ", answer->run, stall->ts);
+    put_stamp(out, stall->cut_start ? "from before " : "from ", answer->run,
+              stall->ts - stall->dur_ns);
+    put_stamp(out, stall->cut_end ? " to after " : " to ", answer->run, stall->ts);
     if (stall->state != STATE_SLEEP)
         out_printf(out, ", on CPU %d", stall->cpu);
 }
@@ -176,7 +176,7 @@ static void write_wakers(struct out *out, const struct run *run, const struct st
             put_actor(out, &waker->who);
         else
             out_string(out, waker->context == WAKE_BY_IRQ ? "an interrupt" : "a soft interrupt");
-        put_moment(out, " at ", run, waker->ts);
+        put_stamp(out, " at ", run, waker->ts);
     }
 }
 
@@ -264,7 +264,7 @@ static void write_delays(struct out *out, const struct answer *answer)
 static void write_notice(struct out *out, const struct run *run, const struct event *notice)
 {
     if (notice->type == EVENT_TRIGGER) {
-        put_moment(out, "Triggered at ", run, notice->ts);
+        put_stamp(out, "Triggered at ", run, notice->ts);
         out_string(out, " by ");
         escape_terminal(out, notice->text);
         out_string(out, ".\n");
@@ -277,8 +277,8 @@ static void write_notice(struct out *out, const struct run *run, const struct ev
     escape_terminal(out, notice->lost.what);
     if (notice->cpu >= 0)
         out_printf(out, " on CPU %d", notice->cpu);
-    put_moment(out, " from ", run, notice->ts - max_i64(notice->lost.dur_ns, 0));
-    put_moment(out, " to ", run, notice->ts);
+    put_stamp(out, " from ", run, notice->ts - max_i64(notice->lost.dur_ns, 0));
+    put_stamp(out, " to ", run, notice->ts);
     out_string(out, notice->lost.closes_gap ? ": stalls in that time are not seen.\n" : ".\n");
 }
 

@@ -7,7 +7,8 @@
 /* How long a logged pause waits for the probes' account of it, which has the exact times. */
 #define PATIENCE_NS (10 * MILLISECOND)
 
-/* Doubt, and settling in a safepoint, make a logged operation due no more than this before its end.
+/*
+ * Doubt, and settling in a safepoint, make a logged operation due no more than this before its end.
  */
 #define EARLIEST_NS (10 * MILLISECOND)
 

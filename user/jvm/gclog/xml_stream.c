@@ -12,7 +12,8 @@
 /* expat remembers each name that it meets, so it is started afresh after this much. */
 #define MAX_DOCUMENT_SIZE (4 << 20)
 
-/* Inside a root of our own, several documents can follow each other and none can define entities.
+/*
+ * Inside a root of our own, several documents can follow each other and none can define entities.
  */
 static const char root[] = "<log>";
 

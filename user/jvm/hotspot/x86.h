@@ -28,12 +28,12 @@ enum x86_register {
 
 struct instruction {
     int length;
-    int opcode; /* with its map above the low byte: 0x1NN follows 0F. Vector ones are above 0x800.
-                 */
-    bool wide;  /* 64-bit operands */
-    int reg;    /* of the ModRM byte, or else of the opcode's low bits */
-    int rm;     /* the other operand, where that is a register */
-    int base;   /* of the other operand, where that is memory at base + displacement */
+    /* With its map above the low byte: 0x1NN follows 0F. Vector ones are above 0x800. */
+    int opcode;
+    bool wide; /* 64-bit operands */
+    int reg;   /* of the ModRM byte, or else of the opcode's low bits */
+    int rm;    /* the other operand, where that is a register */
+    int base;  /* of the other operand, where that is memory at base + displacement */
     i64 displacement;
     i64 immediate;
 };

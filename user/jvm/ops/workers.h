@@ -3,6 +3,7 @@
 
 #include "records/source.h"
 
-/* The stage, which owns `inner`. With `spans` it follows every selected thread, not only a JVM's.
+/*
+ * The stage, which owns `inner`. With `spans` it follows every selected thread, not only a JVM's.
  */
 struct source *workers_over(struct source *inner, bool spans);

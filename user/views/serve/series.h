@@ -7,7 +7,8 @@
 /* Wide, because 100,000 sleeping threads fill 64 bits of nanoseconds in a day. */
 typedef __int128 wide_ns;
 
-/* The upper bounds of the wait histogram. Each is an edge of include/buckets.h, so none is split.
+/*
+ * The upper bounds of the wait histogram. Each is an edge of include/buckets.h, so none is split.
  */
 #define WAIT_BOUNDS 14
 extern const i64 wait_bounds_ns[WAIT_BOUNDS];

@@ -5,11 +5,11 @@
 #include "records/event.h"
 
 /* All zeros is ready. It keeps the text of the last whole second, which is the slow part. */
-struct moment {
+struct stamp {
     i64 second;
     int length;
     char text[sizeof(struct time_text)];
 };
 
 /* Seconds on the run's clock, or the local date and time on the realtime one; to a microsecond. */
-const char *moment_text(struct moment *moment, const struct run *run, i64 ts);
+const char *stamp_text(struct stamp *stamp, const struct run *run, i64 ts);
