@@ -132,12 +132,22 @@ INLINE struct track *track_entry(u32 tid)
     return bpf_map_lookup_elem(&tracks, &(u32){tid & settings.track_mask});
 }
 
+INLINE bool track_is_of(const struct track *track, struct task_struct *task)
+{
+    u64 address = (u64)task;
+
+    /* Or the compiler may go on with the equal number, which the verifier will not let it follow.
+     */
+    PIN(address);
+    return LIKELY(track) && LIKELY(track->task == address);
+}
+
 /* NULL for the idle task, and for one that is neither selected nor part of a timeline. */
 INLINE struct track *track_of(struct task_struct *task)
 {
     struct track *track = track_entry(task->pid);
 
-    if (LIKELY(track) && LIKELY(track->task == (u64)task))
+    if (track_is_of(track, task))
         return track;
     if (!task->pid)
         return NULL;

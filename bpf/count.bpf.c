@@ -212,7 +212,7 @@ INLINE u32 count_sides_quickly(const u64 *arguments, u32 sides)
     if (sides & SIDE_PREV && tid) {
         struct track *track = track_entry(tid);
 
-        if (!track || track->task != (u64)PREV(arguments) ||
+        if (!track_is_of(track, PREV(arguments)) ||
             !count_out(&at, track, slot_entry(track->id), false))
             return sides;
     }
@@ -221,7 +221,7 @@ INLINE u32 count_sides_quickly(const u64 *arguments, u32 sides)
     if (sides && tid) {
         struct track *track = track_entry(tid);
 
-        if (!track || track->task != (u64)NEXT(arguments) ||
+        if (!track_is_of(track, NEXT(arguments)) ||
             !count_in(&at, track, slot_entry(track->id), false))
             return sides;
     }
