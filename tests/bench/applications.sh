@@ -1,9 +1,13 @@
 #!/bin/bash
 # The throughput that whole applications lose to each command and to its peer.
-# APPLICATIONS, CONTENDERS, ROUNDS and ROUND_MS choose how much is run: by default, 4 minutes each.
+# APPLICATIONS, CONTENDERS, ROUNDS and ROUND_MS choose how much is run: by default, 3 minutes each.
+# CPUS lists the CPUs that client, server and tracer share.
 . "$(dirname "$0")/lib.bash"
 
-ROUND_MS=${ROUND_MS:-500}
+# On one CPU, every cycle of a tracer is taken from the application, and placement adds no noise.
+taskset -pc "${CPUS:-$LAST_CPU}" $$ >/dev/null
+
+ROUND_MS=${ROUND_MS:-300}
 POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 AS_NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 
@@ -95,7 +99,7 @@ for application in ${APPLICATIONS:-redis postgres messaging}; do
     contender profile '$TIDEMARK profile -F 99 -f folded --children -p $STAGE'
     contender 'perf record, DWARF stacks' 'perf record -q -N -B -o $TMP/perf.data -e cpu-clock -F 99 \
         --call-graph dwarf -p $targets'
-    ROUNDS=${ROUNDS:-25} compare "measure_$application"
+    ROUNDS=${ROUNDS:-31} compare "measure_$application"
     echo "$application: $(switch_rate "measure_$application") switches a second"
     echo "Percent of throughput lost (target for stat on the servers: under 1)"
     summarize lost

@@ -36,7 +36,7 @@ install -d -o 65534 "$TMP/stress"
 spawn env -C "$TMP/stress" setpriv --reuid 65534 --regid 65534 --clear-groups stress-ng -q --timeout 0 \
     --switch 1 --fork 1 --exec 1 --exec-max 16 --pthread 1 --pthread-max 256
 stress=$PID
-start_tracer '$TIDEMARK record --last 5s -o $TMP/flight.tmk --children -p $stress'
+start_tracer '$TIDEMARK record --stacks --last 5s -o $TMP/flight.tmk --children -p $stress'
 recorder=$TRACER
 kill -CONT "$WITNESSES"
 
