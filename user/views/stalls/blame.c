@@ -8,7 +8,7 @@
 #define PHASE_STEP 0x9e3779b9U
 
 /* `places` is never cleared: an entry counts only if the share there is of that thread. */
-static void add_share(struct blame *blame, struct blamer *blamer, const struct slice *slice, i64 ns)
+INLINE void add_share(struct blame *blame, struct blamer *blamer, const struct slice *slice, i64 ns)
 {
     while (blamer->places.count <= slice->index)
         *vec_add(&blamer->places) = 0;
@@ -18,7 +18,8 @@ static void add_share(struct blame *blame, struct blamer *blamer, const struct s
     if (*place >= blame->shares.count || blame->shares.items[*place].index != slice->index ||
         blame->shares.items[*place].holder.who.tid != slice->who.tid) {
         *place = blame->shares.count;
-        *vec_add(&blame->shares) = (struct share){.index = slice->index};
+        *vec_add(&blame->shares) = (struct share){{slice->who, ns}, slice->index, slice->party};
+        return;
     }
 
     struct share *share = &blame->shares.items[*place];
@@ -28,7 +29,7 @@ static void add_share(struct blame *blame, struct blamer *blamer, const struct s
     share->party = slice->party;
 }
 
-static void add_slice(struct blame *blame, struct blamer *blamer, const struct slice *slice, i64 ns)
+INLINE void add_slice(struct blame *blame, struct blamer *blamer, const struct slice *slice, i64 ns)
 {
     if (slice->kind == SLICE_IDLE)
         blame->idle_ns += ns;
