@@ -139,6 +139,9 @@ INLINE void send_listing(struct task_struct *task, const struct occasion *sample
 {
     struct process_cell *cell = cell_of(task);
 
+    /* Before Linux 6.1, mappings are in another kind of tree. */
+    if (!bpf_core_field_exists(struct mm_struct, mm_mt))
+        return;
     if (!cell || !has_user_stack(task) || task->mm->map_count > MOST_MAPPINGS ||
         (task->group_leader->flags & PF_FORKNOEXEC) ||
         cell->listed == image_id(task) + image_version(task, cell))
