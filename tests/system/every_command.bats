@@ -34,7 +34,8 @@ OTHERS=(why 'why --stacks' profile 'profile -m wall' gc)
 # each_output FUNCTION: calls it with the arguments for each format of each command, on a recording.
 each_output() {
     local command format formats
-    "$TIDEMARK" record --stacks --span nap=nap,return -o "$TMP/run.tmk" -- "$WORKLOADS/spans" 3 >/dev/null 2>&1
+    # Sampled often, or the profile of so short a program may be empty, and say so.
+    "$TIDEMARK" record --stacks -F 9999 --span nap=nap,return -o "$TMP/run.tmk" -- "$WORKLOADS/spans" 20 &>/dev/null
     for command in stat trace why profile gc; do
         formats=$("$TIDEMARK" "$command" -f none 2>&1 | sed 's/.*: use //; s/,\| or//g')
         [[ $formats == text\ json* ]]
