@@ -1,6 +1,6 @@
 # make bench [BENCH='NAME...'] runs tests/bench/NAME.sh. See docs/testing.md.
 
-BENCH_PACKAGES += jq procps util-linux libbpf-tools linux-perf sysstat stress-ng redis-server \
+BENCH_PACKAGES += libbpf-tools linux-perf sysstat stress-ng redis-server \
 	redis-tools postgresql qemu-system-x86 busybox-static cpio xz-utils bats python3 time
 BENCH ?= $(filter-out soak,$(basename $(notdir $(wildcard tests/bench/*.sh))))
 
@@ -9,7 +9,7 @@ UAPI = -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 .PHONY: bench bench-programs
 
 bench:
-	$(Q)packaging/packages.sh install $(BUILD_PACKAGES) $(BENCH_PACKAGES)
+	$(Q)packaging/packages.sh install $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	+$(Q)$(PARALLEL_MAKE) -s bench-programs
 	$(Q)status=0; for name in $(BENCH); do \
 		echo "== $$name"; BUILD=$(BUILD) tests/bench/$$name.sh || status=1; echo; \
