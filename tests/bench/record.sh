@@ -42,7 +42,8 @@ beside_perf() {
     row 'Bytes a switch' "$(stat -c %s "$TMP/run.tmk" | awk -v n="$switches" '{print $1 / n}')" \
         "$(stat -c %s "$TMP/perf.data" | awk -v n="$switches" '{print $1 / n}')" 'at least 15'
     reading latency 'at least 5' stat
-    reading timehist 'text: at least 3' 'trace -f '{text,json,csv,dat,perfetto} why
+    reading timehist 'at least 3' trace
+    reading timehist '' 'trace -f '{json,csv,dat,perfetto} why
     rm "$TMP/perf.data"
 }
 
