@@ -67,7 +67,7 @@ start_tracer() {
     for ((try = 0; try < 40; try++)); do
         before=$(cpu_ns "$TRACER")
         sleep 0.05
-        (($(cpu_ns "$TRACER") - before < 2000000)) && break
+        (($(cpu_ns "$TRACER") - before >= 2000000)) || break
     done
 }
 
