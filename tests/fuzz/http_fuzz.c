@@ -3,6 +3,7 @@
  * byte and the one after it choose another client, or close one.
  */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/eventfd.h>
@@ -40,7 +41,8 @@ static int connect_client(void)
 
     /* A reset leaves no port waiting. */
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-    if (connect(fd, (struct sockaddr *)&to, sizeof(to)))
+    /* The fuzzer's own timer interrupts it. */
+    if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&to, sizeof(to))) && errno != EISCONN)
         abort();
     take_turn();
     return fd;
