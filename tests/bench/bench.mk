@@ -1,7 +1,6 @@
 # make bench [BENCH='NAME...'] runs tests/bench/NAME.sh. See docs/testing.md.
 
-BENCH_PACKAGES += libbpf-tools linux-perf sysstat stress-ng redis-server \
-	redis-tools postgresql qemu-system-x86 busybox-static cpio xz-utils bats python3 time
+BENCH_PACKAGES += libbpf-tools linux-perf sysstat stress-ng redis-server redis-tools postgresql time
 BENCH ?= $(filter-out soak,$(basename $(notdir $(wildcard tests/bench/*.sh))))
 
 UAPI = -idirafter /usr/include/$(shell $(CC) -print-multiarch)

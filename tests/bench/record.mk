@@ -1,4 +1,4 @@
-BENCH_PACKAGES += linux-perf stress-ng time jq
+BENCH_PACKAGES += linux-perf stress-ng time
 
 bench-programs: $(BUILD)/tests/bench/simulated
 

@@ -1,1 +1,1 @@
-BENCH_PACKAGES += linux-perf libbpf-tools python3
+BENCH_PACKAGES += linux-perf libbpf-tools

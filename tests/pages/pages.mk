@@ -1,7 +1,6 @@
 # The two HTML pages: their tests in Chromium, and the check of their types.
 
 TEST_PACKAGES += chromium nodejs fonts-dejavu-core golang-go
-BENCH_PACKAGES += chromium nodejs fonts-dejavu-core
 LINT_PACKAGES += node-typescript
 
 $(BUILD)/tests/pages/fixture: tests/pages/fixture.c $(LIBRARY)

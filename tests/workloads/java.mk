@@ -2,7 +2,6 @@
 # beside the classes, for `-cp "$WORKLOADS/java:$WORKLOADS/java/*"`.
 
 TEST_PACKAGES += openjdk-17-jdk-headless liblucene8-java binutils
-BENCH_PACKAGES += openjdk-17-jdk-headless liblucene8-java
 
 JDK17 = $(firstword $(wildcard /usr/lib/jvm/java-17-openjdk-*))
 LUCENE_JAR = $(firstword $(wildcard /usr/share/java/lucene-core-8*.jar))

@@ -1,5 +1,5 @@
 TEST_PACKAGES += binutils libc6-dbg golang-go python3
-BENCH_PACKAGES += linux-perf libbpf-tools redis-server redis-tools postgresql python3 time
+BENCH_PACKAGES += linux-perf libbpf-tools redis-server redis-tools postgresql time
 
 SCENERY := $(BUILD)/tests/workloads/scenery
 NO_TABLES := -fno-asynchronous-unwind-tables -fno-unwind-tables

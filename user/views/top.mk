@@ -1,4 +1,4 @@
 LIBS += -lncursesw -ltinfo
 BUILD_PACKAGES += libncurses-dev
 TEST_PACKAGES += tmux bsdutils
-BENCH_PACKAGES += tmux htop
+BENCH_PACKAGES += htop
